@@ -1,0 +1,1 @@
+"""The site, which composes the providers, lorebook and memory packages."""

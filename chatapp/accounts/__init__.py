@@ -1,0 +1,1 @@
+"""People: first run, signing in, invitations and passwords."""

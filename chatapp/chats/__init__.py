@@ -1,0 +1,1 @@
+"""Chats as trees of messages, and the actions that change them."""

@@ -1,0 +1,1 @@
+"""A person's ways of reaching a model, and their keys."""

@@ -1,0 +1,1 @@
+"""Work that can wait, as database rows that Celery workers claim."""

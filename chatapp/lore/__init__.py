@@ -1,0 +1,1 @@
+"""Lorebooks in a chat: which are attached, what fires, and what is found by meaning."""

@@ -1,0 +1,1 @@
+"""The macro language of cards, presets and lore."""

@@ -1,0 +1,1 @@
+"""Memory in a chat: extraction, recall, summaries and their pages."""

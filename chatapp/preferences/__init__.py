@@ -1,0 +1,1 @@
+"""The declared settings and the overrides that people choose."""

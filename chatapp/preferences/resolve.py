@@ -1,0 +1,40 @@
+"""Settings as they apply, and the check of what is stored."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pydantic
+from django.core.exceptions import ValidationError
+
+from chatapp.accounts.models import User
+from chatapp.preferences.declared import Settings
+from chatapp.preferences.models import SiteOverrides
+
+
+def site_overrides() -> dict[str, Any]:
+    return SiteOverrides.objects.values_list("overrides", flat=True).first() or {}
+
+
+def site_settings() -> Settings:
+    return Settings(**site_overrides())
+
+
+def settings_for(user: User, *narrower: Mapping[str, Any]) -> Settings:
+    """The user's settings, under the overrides of a character and a chat if given."""
+    merged = site_overrides() | user.overrides
+    for overrides in narrower:
+        merged |= overrides
+    return Settings(**merged)
+
+
+def check_overrides(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values in their declared types. An unknown name or a bad value is an error that names it."""
+    try:
+        return Settings(**values).model_dump(include=set(values))
+    except pydantic.ValidationError as error:
+        raise ValidationError(
+            [
+                f"{fault['loc'][0]}: {'no such setting' if fault['type'] == 'extra_forbidden' else fault['msg']}"
+                for fault in error.errors()
+            ]
+        ) from None

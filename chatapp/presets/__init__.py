@@ -1,0 +1,1 @@
+"""Sampling, prompt lists and regex scripts."""

@@ -1,0 +1,1 @@
+"""The prompt assembler: values in, labelled sections out."""

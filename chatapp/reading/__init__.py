@@ -1,0 +1,1 @@
+"""The chat in the browser: pages, the socket and rendered messages."""

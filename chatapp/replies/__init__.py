@@ -1,0 +1,1 @@
+"""Replies in flight: streaming from a provider to the database and to every open tab."""

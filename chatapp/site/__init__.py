@@ -1,0 +1,1 @@
+"""How the site is wired: settings, routes, ASGI, Celery and the headers on every response."""

@@ -1,0 +1,1 @@
+"""Turns a stored chat into a request: gathers its state, chooses notes and calls the assembler."""

@@ -1,0 +1,1 @@
+"""What every call to a model cost, and why."""

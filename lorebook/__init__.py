@@ -1,0 +1,1 @@
+"""Books and entries: models, admin, file formats and the scanner."""

@@ -1,0 +1,1 @@
+"""Stores of facts and summaries, and the search that finds facts, lore and old turns."""

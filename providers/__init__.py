@@ -1,0 +1,1 @@
+"""Talks to models: wire formats, provider profiles, prices, usage and the built-in model."""
