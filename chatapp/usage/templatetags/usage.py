@@ -1,0 +1,7 @@
+from django import template
+
+from chatapp.usage import figures
+
+register = template.Library()
+register.filter(figures.dollars)
+register.filter(figures.percent)
