@@ -1,0 +1,167 @@
+"""Which memories a turn brings, and the text of each. This runs on every turn."""
+
+import datetime
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from chatapp.chats.models import Message
+from chatapp.memories import recall
+from chatapp.memories.choices import extraction_is_on
+from chatapp.memories.models import Reading
+from chatapp.prompt.notes import Note, NoteKind
+from chatapp.turns.setup import Setup
+from memory import facts
+from memory.models import Fact, Summary
+from memory.wording import language_of, wording_for
+from providers.tokens import count_tokens
+
+Noted = Mapping[tuple[NoteKind, int], Note]
+
+FENCE_REACH = 1000  # Tokens.
+DATE_GAP = datetime.timedelta(hours=4)
+MOST_PINNED = 100
+# Spelled out here, since the system's locale must not reword a frozen note.
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+
+
+def for_turn(
+    setup: Setup,
+    text: str,
+    *,
+    noted: Noted,
+    tokens_since_fence: int | None,
+    window: Sequence[Message],
+    first_depth: int,
+    now: datetime.datetime,
+) -> list[Note]:
+    """The notes that this turn adds, in order. `window` holds the messages before it."""
+    dated = _date(setup, noted, window, now)
+    standing = _summary(setup, first_depth, noted)
+    store_id = setup.chat.store_id
+    has_facts = store_id is not None and Fact.objects.filter(store=store_id, deleted=False).exclude(text="").exists()
+    if not (has_facts or standing or extraction_is_on(setup) or _ids(noted.values(), NoteKind.SUMMARY)):
+        return dated and [replace(dated[0], why=_language(text, window))]
+
+    brought = {note.key: note for note in standing}
+    if has_facts:
+        for note in [*_corrections(setup, noted), *_pinned(setup)]:
+            if note.key not in noted:
+                brought.setdefault(note.key, note)
+    recalled = recall.recall(setup, text, noted={*noted, *brought}, window=window, first_depth=first_depth)
+    notes = [*brought.values(), *recalled]
+    fenced = notes or tokens_since_fence is None or tokens_since_fence > FENCE_REACH
+    closing = [*dated, *([Note(NoteKind.FENCE)] if fenced else [])]
+    language = _language(text, window) if closing else ""
+    return [*notes, *(replace(note, why=language) for note in closing)]
+
+
+def for_opener(setup: Setup, first_depth: int) -> list[Note]:
+    return [*_summary(setup, first_depth, {}), *_pinned(setup)]
+
+
+def texts(setup: Setup, notes: Iterable[Note]) -> dict[Note, str]:
+    """The text of each note but lore. One that must no longer be sent is left out."""
+    notes = list(notes)
+    store_id = setup.chat.store_id or 0
+    # A superseded fact keeps its place in the prompt, and a later note corrects it.
+    held = Fact.objects.filter(pk__in=_ids(notes, NoteKind.FACT), live=True, deleted=False, secret=False)
+    sentences = {
+        pk: (text, date)
+        for pk, store, text, date in held.values_list("pk", "store", "text", "date")
+        if store == store_id
+    }
+    stories = dict(
+        _holding(store_id).filter(pk__in=_ids(notes, NoteKind.SUMMARY), flagged=False).values_list("pk", "text")
+    )
+    turns = [note for note in notes if note.kind is NoteKind.TURN]
+    found = recall.excerpts(setup, turns) if turns else {}
+    for note in notes:
+        if note.kind is NoteKind.FACT and note.id in sentences:
+            found[note] = fact_note(*sentences[note.id], correction=note.why == "correction")
+        elif note.kind is NoteKind.SUMMARY and note.id in stories:
+            found[note] = f"{wording_for(_language_of_stored(stories[note.id])).summary}: {stories[note.id]}"
+        elif note.kind is NoteKind.DATE:
+            found[note] = f"{wording_for(note.why).now}: {note.detail}"
+        elif note.kind is NoteKind.FENCE:
+            found[note] = wording_for(note.why).fence.format(user=setup.user_name)
+    return found
+
+
+def fact_note(text: str, date: datetime.date, *, correction: bool = False) -> str:
+    wording = wording_for(_language_of_stored(text))
+    return f"{wording.correction if correction else wording.memory} ({date.isoformat()}): {text}"
+
+
+def best_summary(store_id: int, chat_id: int, first_depth: int) -> Summary | None:
+    """This chat's own newest, once it has turns out of view; else the newest of another chat in its story."""
+    holding = _holding(store_id)
+    own = holding.filter(chat_id=chat_id).order_by("depth", "pk").last() if first_depth else None
+    return own or holding.exclude(chat_id=chat_id).order_by("pk").last()
+
+
+def _holding(store_id: int) -> QuerySet[Summary]:
+    on_path = Message.objects.filter(pk=OuterRef("message_id"), on_path=True)
+    return Summary.objects.filter(Exists(on_path), store=store_id)
+
+
+def _summary(setup: Setup, first_depth: int, noted: Noted) -> list[Note]:
+    chat = setup.chat
+    wanted = setup.settings.summaries or Reading.objects.filter(chat=chat, takes_summary=True).exists()
+    best = best_summary(chat.store_id, chat.pk, first_depth) if wanted and chat.store_id else None
+    if best is None or best.flagged or (NoteKind.SUMMARY, best.pk) in noted:
+        return []
+    # One made for the next step waits for it, as long as the prompt already tells all that is out of view.
+    told = Summary.objects.filter(pk__in=_ids(noted.values(), NoteKind.SUMMARY), flagged=False)
+    if first_depth and told.filter(Q(chat_id=chat.pk, depth__gte=first_depth - 1)).exists():
+        return []
+    return [Note(NoteKind.SUMMARY, best.pk)]
+
+
+def _corrections(setup: Setup, noted: Noted) -> list[Note]:
+    # Starting from the few noted facts keeps the database from walking the store.
+    links = facts.Supersession.objects.filter(to_fact__in=_ids(noted.values(), NoteKind.FACT))
+    newer = Fact.objects.filter(facts.SENDABLE, pk__in=links.values("from_fact")).order_by("pk")
+    return [
+        Note(NoteKind.FACT, pk, "correction")
+        for pk, store in newer.values_list("pk", "store")
+        if store == setup.chat.store_id
+    ]
+
+
+def _pinned(setup: Setup) -> list[Note]:
+    """Oldest first, up to an eighth of the context. The rest can still be recalled."""
+    if setup.chat.store_id is None or setup.connection is None:
+        return []
+    room, notes = setup.connection.context // 8, []
+    pinned = facts.sendable(setup.chat.store_id).filter(pinned=True).order_by("pk")
+    for pk, text, date in pinned.values_list("pk", "text", "date")[:MOST_PINNED]:
+        room -= count_tokens(fact_note(text, date))
+        if room < 0:
+            break
+        notes.append(Note(NoteKind.FACT, pk, "pinned"))
+    return notes
+
+
+def _date(setup: Setup, noted: Noted, window: Sequence[Message], now: datetime.datetime) -> list[Note]:
+    if not setup.settings.real_dates:
+        return []
+    local = now.astimezone(ZoneInfo(setup.user.time_zone))
+    last = noted.get((NoteKind.DATE, 0))
+    if last and window and now - window[-1].created < DATE_GAP:
+        return []
+    return [Note(NoteKind.DATE, detail=f"{WEEKDAYS[local.weekday()]} {local:%Y-%m-%d %H:%M}")]
+
+
+def _language(text: str, window: Sequence[Message]) -> str:
+    return language_of(" ".join([text[:400], *(message.text[:200] for message in window[-2:])]))
+
+
+def _ids(notes: Iterable[Note], kind: NoteKind) -> list[int]:
+    return [note.id for note in notes if note.kind is kind]
+
+
+_language_of_stored = lru_cache(maxsize=2048)(language_of)

@@ -1,0 +1,97 @@
+"""Which store a chat uses, and what happens to it as the chat's tree changes."""
+
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.characters.models import Character
+from chatapp.chats.models import Chat, Message
+from chatapp.memories.models import NextChat, Passage, Reading, Story
+from chatapp.personas.models import Persona
+from memory import facts
+from memory.models import Source, Store, Summary
+
+
+def store_for_new_chat(user: User, persona: Persona | None, character: Character) -> Store:
+    """Until the user says to continue, a second chat has a store of its own, so nothing is carried over unasked."""
+    whose = {"owner": user, "persona": persona, "character": character}
+    current = Story.objects.filter(**whose, chosen__isnull=False).order_by("chosen").last()
+    if current is None:
+        return Story.objects.create(**whose, chosen=timezone.now())
+    if current.next_chat == NextChat.CONTINUE:
+        _close_other_chats(current)
+        return current
+    if current.next_chat == NextChat.FRESH:
+        return Story.objects.create(**whose, chosen=timezone.now(), next_chat=NextChat.FRESH)
+    return Story.objects.create(**whose, earlier=current)
+
+
+def own_store(user: User, persona: Persona | None, character: Character) -> Store:
+    """A store that no other chat shares, for an imported one."""
+    return Story.objects.create(owner=user, persona=persona, character=character)
+
+
+@transaction.atomic
+def continue_history(chat: Chat) -> None:
+    """Answer the chat's question: join the earlier story, with whatever was learnt in the meantime."""
+    story = Story.objects.select_for_update().filter(pk=chat.store_id or 0).first()
+    if story is None or story.earlier is None:
+        return
+    earlier = story.earlier
+    _close_other_chats(earlier)
+    story.facts.update(store=earlier, revision=facts.next_version(earlier.pk))
+    story.summaries.update(store=earlier)
+    Chat.objects.filter(store=story).update(store=earlier)
+    chat.store = earlier
+    story.delete()
+    choose_story(earlier, NextChat.CONTINUE)
+
+
+def choose_story(story: Story, next_chat: NextChat) -> None:
+    """Make this the story that decides what new chats do."""
+    Story.objects.filter(pk=story.pk).update(chosen=timezone.now(), next_chat=next_chat, earlier=None)
+
+
+def _close_other_chats(story: Story) -> None:
+    """A new chat ends the ones before it, so what waits for the night is wanted now."""
+    Reading.objects.filter(chat__store=story, waiting_since__isnull=False).update(ended=True)
+
+
+def path_changed(chat: Chat, *, left: Iterable[int] = (), joined: Iterable[int] = ()) -> None:
+    """These messages left or joined the path, or were hidden, deleted or brought back. Call it after saving them."""
+    for batch in facts.batches({*left, *joined}):
+        sources = Source.objects.filter(message_id__in=batch)
+        if sources.exists():
+            seen = visible(chat).filter(pk__in=batch).values("pk")
+            facts.set_sources(sources.filter(message_id__in=seen), live=True)
+            facts.set_sources(sources.exclude(message_id__in=seen), live=False)
+
+
+def visible(chat: Chat) -> QuerySet[Message]:
+    """The messages that the model may see."""
+    return Message.objects.filter(chat=chat, on_path=True, hidden=False, deleted_at=None).order_by("depth")
+
+
+@transaction.atomic
+def message_edited(message: Message) -> None:
+    """What a model drew from the old wording lapses, and the new wording is read in its turn."""
+    drawn = Source.objects.filter(message_id=message.pk, fact__by_hand=False, fact__pinned=False)
+    facts.set_sources(drawn, rewritten=True)
+    if Passage.objects.filter(message=message).delete()[0]:
+        Reading.objects.filter(chat=message.chat_id, waiting_since=None).update(waiting_since=timezone.now())
+
+
+@transaction.atomic
+def chat_deleted(chat: Chat) -> None:
+    """Call it before deleting the chat."""
+    if chat.store_id is None:
+        return
+    facts.forget_chat(chat.store_id, chat.pk)
+    Summary.objects.filter(chat_id=chat.pk).delete()
+    shared = Chat.objects.filter(store=chat.store_id).exclude(pk=chat.pk).exists()
+    if not shared:
+        # A story that holds the answer to "Continue our history?" is kept for that.
+        Story.objects.filter(pk=chat.store_id, next_chat=NextChat.ASK).exclude(facts__standing=True).delete()
