@@ -1,5 +1,4 @@
 from django.db import models
-from django.utils import timezone
 
 from chatapp.chats.models import Chat, Message
 from memory.models import Store
@@ -19,7 +18,6 @@ class Story(Store):
     persona = models.ForeignKey(
         "personas.Persona", models.DO_NOTHING, db_constraint=False, null=True, blank=True, related_name="+"
     )
-    created = models.DateTimeField(default=timezone.now)
     # Of a user's stories with one persona and character, the one chosen last decides where a new chat starts.
     chosen = models.DateTimeField(null=True, blank=True)
     next_chat = models.CharField(max_length=10, choices=NextChat, default=NextChat.ASK)

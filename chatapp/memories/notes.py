@@ -13,6 +13,7 @@ from chatapp.memories import recall
 from chatapp.memories.choices import extraction_is_on
 from chatapp.memories.models import Reading
 from chatapp.prompt.notes import Note, NoteKind
+from chatapp.turns.history import Line
 from chatapp.turns.setup import Setup
 from memory import facts
 from memory.models import Fact, Summary
@@ -34,11 +35,11 @@ def for_turn(
     *,
     noted: Noted,
     tokens_since_fence: int | None,
-    window: Sequence[Message],
+    window: Sequence[Line],
     first_depth: int,
     now: datetime.datetime,
 ) -> list[Note]:
-    """The notes that this turn adds, in order. `window` holds the messages before it."""
+    """The notes that this turn adds, in order. `window` ends with the turn's own message."""
     dated = _date(setup, noted, window, now)
     standing = _summary(setup, first_depth, noted)
     store_id = setup.chat.store_id
@@ -146,18 +147,18 @@ def _pinned(setup: Setup) -> list[Note]:
     return notes
 
 
-def _date(setup: Setup, noted: Noted, window: Sequence[Message], now: datetime.datetime) -> list[Note]:
+def _date(setup: Setup, noted: Noted, window: Sequence[Line], now: datetime.datetime) -> list[Note]:
     if not setup.settings.real_dates:
         return []
     local = now.astimezone(ZoneInfo(setup.user.time_zone))
     last = noted.get((NoteKind.DATE, 0))
-    if last and window and now - window[-1].created < DATE_GAP:
+    if last and len(window) > 1 and now - window[-2].created < DATE_GAP:
         return []
     return [Note(NoteKind.DATE, detail=f"{WEEKDAYS[local.weekday()]} {local:%Y-%m-%d %H:%M}")]
 
 
-def _language(text: str, window: Sequence[Message]) -> str:
-    return language_of(" ".join([text[:400], *(message.text[:200] for message in window[-2:])]))
+def _language(text: str, window: Sequence[Line]) -> str:
+    return language_of(" ".join([text[:400], *(message.text[:200] for message in window[-3:-1])]))
 
 
 def _ids(notes: Iterable[Note], kind: NoteKind) -> list[int]:

@@ -11,6 +11,11 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AddField(
+            model_name="store",
+            name="created",
+            field=models.DateTimeField(default=django.utils.timezone.now),
+        ),
         migrations.CreateModel(
             name="Fact",
             fields=[

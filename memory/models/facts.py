@@ -11,6 +11,7 @@ class Store(models.Model):
     """What one character remembers of one story with one persona."""
 
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="stores")
+    created = models.DateTimeField(default=timezone.now)
     # Rises with every change to its facts. In-process caches are keyed on it.
     version = models.PositiveBigIntegerField(default=0, editable=False)
 
