@@ -1,0 +1,20 @@
+from django.db.models import Q, QuerySet
+from django.shortcuts import get_object_or_404
+
+from chatapp.accounts.models import User
+from chatapp.characters.models import Character, CharacterChoices
+
+
+def usable_characters(user: User) -> QuerySet[Character]:
+    return Character.objects.filter(Q(owner=user) | Q(shared=True))
+
+
+def access_character(user: User, character_id: int, *, edit: bool = False) -> Character:
+    """Anyone may read and chat with a shared character. Only its owner may change it."""
+    return get_object_or_404(Character.objects.filter(owner=user) if edit else usable_characters(user), pk=character_id)
+
+
+def choices_for(user: User, character: Character) -> CharacterChoices:
+    """The user's choices, unsaved if they have made none."""
+    chosen = CharacterChoices.objects.filter(user=user, character=character).first()
+    return chosen or CharacterChoices(user=user, character=character)
