@@ -54,7 +54,7 @@ class Expansion:
         self.original = original
         self.fixed = set() if fixed is None else fixed
         self.causes: list[str] = []
-        self.open_texts: list[str] = []
+        self.open_texts = [""]
         self.depth = self.calls = self.characters = 0
 
     def pieces_of(self, text: str) -> list[Piece]:
@@ -88,7 +88,7 @@ class Expansion:
         self.depth -= 1
         return pieces
 
-    def _text(self, nodes: Nodes) -> str:
+    def text_of(self, nodes: Nodes) -> str:
         pieces = self._pieces(nodes)
         self.causes += [cause for piece in pieces for cause in piece.causes]
         return joined(pieces)
@@ -119,7 +119,7 @@ class Expansion:
             return Random(ascii((self.scope.pick_seed, macro.offset, self.open_texts[-1]))).choice(items)
         function = library.STEADY.get(name) or library.VOLATILE.get(name)
         if function is None or (macro.arguments and name in ("char", "user", "group")):
-            return self._text(macro.written)
+            return self.text_of(macro.written)
         if name in library.VOLATILE:
             self.causes.append("{{" + name + "}}")
         result = function(self.scope, self._arguments(macro))
@@ -127,11 +127,11 @@ class Expansion:
 
     def _arguments(self, macro: Macro) -> list[str]:
         # Padding is the author's layout, but what a nested macro such as {{space}} gives is meant.
-        arguments = [self._text(_unpadded(argument)) for argument in macro.arguments]
+        arguments = [self.text_of(_unpadded(argument)) for argument in macro.arguments]
         return arguments if macro.body is None else [*arguments, self._block(macro, macro.body)]
 
     def _block(self, macro: Macro, nodes: Nodes) -> str:
-        text = self._text(nodes)
+        text = self.text_of(nodes)
         return text if macro.keeps_space else textwrap.dedent(text).strip()
 
     def _conditional(self, macro: Macro) -> str:
@@ -161,14 +161,14 @@ class Expansion:
                 named[0].name in table for table in (library.FIELDS, library.STEADY, library.VOLATILE, VARIABLE_MACROS)
             ):
                 condition = named
-        return is_true(self._text(condition)) != negated
+        return is_true(self.text_of(condition)) != negated
 
     def _variable(self, macro: Macro) -> str:
         operation, is_global = VARIABLE_MACROS[macro.name]
         store = self.scope.global_variables if is_global else self.scope.variables
-        name = self._text(macro.arguments[0]).strip()
+        name = self.text_of(macro.arguments[0]).strip()
         name_varies = bool(self.causes)
-        values = [self._text(_unpadded(argument)) for argument in macro.arguments[1:]]
+        values = [self.text_of(_unpadded(argument)) for argument in macro.arguments[1:]]
         value = "::".join(values) if macro.body is None else self._block(macro, macro.body)
         if operation.reads and (is_global, name) not in self.fixed:
             self.causes.append("{{" + f"get{'global' if is_global else ''}var::{name[:40]}" + "}}")
