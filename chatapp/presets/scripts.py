@@ -96,4 +96,6 @@ def _runs_at(script: Script, stage: str) -> bool:
 
 
 def _reaches(script: Script, depth: int | None) -> bool:
-    return depth is None or (script.min_depth or 0) <= depth <= (depth if script.max_depth is None else script.max_depth)
+    return depth is None or (script.min_depth or 0) <= depth <= (
+        depth if script.max_depth is None else script.max_depth
+    )
