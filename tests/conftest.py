@@ -1,6 +1,14 @@
+from pathlib import Path
+
 import pytest
 from django.test import Client
 from hypothesis import HealthCheck, settings
+
+pytest_plugins = [
+    "tests.support.server",
+    "tests.support.browser",
+    *(f"tests.support.{path.stem}" for path in sorted(Path(__file__).with_name("support").glob("*_fixtures.py"))),
+]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

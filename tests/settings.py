@@ -7,6 +7,8 @@ import tempfile
 
 os.environ["LONGTALE_DATA_DIR"] = tempfile.mkdtemp(prefix="longtale-tests-")
 atexit.register(shutil.rmtree, os.environ["LONGTALE_DATA_DIR"], ignore_errors=True)
+# Nothing is downloaded unless a test asks.
+os.environ["LONGTALE_EMBEDDING_MODEL"] = "none"
 
 from chatapp.site.settings import *  # noqa: F403
 from chatapp.site.settings import DATA_DIR, DATABASES

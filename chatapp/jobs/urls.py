@@ -1,4 +1,6 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from chatapp.jobs import views
 
 app_name = "jobs"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [path("<int:job_id>/", views.progress, name="progress")]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import pydantic
+from django.conf import settings
 from django.core.exceptions import ValidationError
 
 from chatapp.accounts.models import User
@@ -12,7 +13,8 @@ from chatapp.preferences.models import SiteOverrides
 
 
 def site_overrides() -> dict[str, Any]:
-    return SiteOverrides.objects.values_list("overrides", flat=True).first() or {}
+    chosen: dict[str, Any] = SiteOverrides.objects.values_list("overrides", flat=True).first() or {}
+    return settings.SETTING_DEFAULTS | chosen
 
 
 def site_settings() -> Settings:

@@ -7,15 +7,33 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from chatapp.site.environment import BadEnvironment
+
 
 def load_secrets(data_dir: Path) -> dict[str, str]:
+    """Creates the data folder too, readable by its owner alone."""
     path = data_dir / "secrets.json"
-    with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
-            fresh = {
-                "secret_key": secrets.token_urlsafe(50),
-                "encryption_key": base64.urlsafe_b64encode(secrets.token_bytes(32)).decode(),
-            }
-            path.touch(mode=0o600)
-            path.write_text(json.dumps(fresh), encoding="utf-8")
-        return dict(json.loads(path.read_text(encoding="utf-8")))
+    try:
+        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                _generate(path)
+            stored = json.loads(path.read_bytes())
+        return {name: stored[name] for name in ("secret_key", "encryption_key")}
+    except OSError as error:
+        raise BadEnvironment(f"LONGTALE_DATA_DIR: cannot use {data_dir}: {error.strerror}.") from None
+    except (ValueError, KeyError, TypeError):
+        raise BadEnvironment(
+            f"{path} is damaged. Restore it from a backup, or delete it and enter your API keys again."
+        ) from None
+
+
+def _generate(path: Path) -> None:
+    fresh = {
+        "secret_key": secrets.token_urlsafe(50),
+        "encryption_key": base64.urlsafe_b64encode(secrets.token_bytes(32)).decode(),
+    }
+    draft = path.with_suffix(".new")
+    draft.touch(mode=0o600)
+    draft.write_text(json.dumps(fresh), encoding="utf-8")
+    draft.replace(path)

@@ -1,28 +1,35 @@
 """Django's settings. Environment variables choose between the embedded and the production set-up."""
 
+import hashlib
+import os
+from datetime import timedelta
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
 import django_stubs_ext
 import environ
-import platformdirs
+
+from chatapp.site import limits
+from chatapp.site.environment import read_environment
+from chatapp.site.secrets import load_secrets
+from chatapp.site.static import static_version
 
 django_stubs_ext.monkeypatch()
-env = environ.Env()
+# Our matrices are small, and numpy would spend a fifth of a second starting threads for them.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+_env = read_environment(os.environ)
 
 PACKAGE_DIR = Path(__file__).resolve().parent.parent
 # A wheel carries templates and static files inside the package; a checkout has them beside it.
 ROOT_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
-DATA_DIR = Path(env("LONGTALE_DATA_DIR", default=platformdirs.user_data_dir("longtale", appauthor=False)))
-DATA_DIR.mkdir(parents=True, exist_ok=True)
+DATA_DIR = _env.data_dir
 MEDIA_ROOT = DATA_DIR / "pictures"
 MODELS_DIR = DATA_DIR / "models"
-
-from chatapp.site.secrets import load_secrets  # noqa: E402
 
 _secrets = load_secrets(DATA_DIR)
 SECRET_KEY = _secrets["secret_key"]
 ENCRYPTION_KEY = _secrets["encryption_key"]
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 
 INSTALLED_APPS = [
     "lorebook",
@@ -33,6 +40,8 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "django.forms",
+    "axes",
     "memory",
     "chatapp.site",
     "chatapp.accounts",
@@ -54,15 +63,19 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "servestatic.middleware.ServeStaticMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "chatapp.site.compression.CompressText",
+    "django_htmx.middleware.HtmxMiddleware",
+    "chatapp.site.headers.protective_headers",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "chatapp.accounts.middleware.SignInRequired",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "django_htmx.middleware.HtmxMiddleware",
+    "chatapp.preferences.middleware.apply_preferences",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "chatapp.site.urls"
 TEMPLATES = [
@@ -79,8 +92,22 @@ TEMPLATES = [
         },
     },
 ]
-DATABASES = {
-    "default": {
+
+# Storage and queues
+
+if _env.database_url:
+    _database: dict[str, Any] = environ.Env.db_url_config(_env.database_url)
+    _database["OPTIONS"] = {
+        "connect_timeout": 10,
+        "pool": {"min_size": 1, "max_size": 20, "timeout": 20},
+        **_database.get("OPTIONS", {}),
+    }
+    # The pool then replaces connections that a restart of the server has killed.
+    _database["CONN_HEALTH_CHECKS"] = True
+    if _env.database_password_file:
+        _database["PASSWORD"] = Path(_env.database_password_file).read_text(encoding="utf-8").strip()
+else:
+    _database = {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": DATA_DIR / "longtale.sqlite3",
         "OPTIONS": {
@@ -89,18 +116,101 @@ DATABASES = {
             "init_command": "PRAGMA journal_mode=WAL;PRAGMA synchronous=NORMAL",
         },
     }
-}
-CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+REDIS_URL = _env.redis_url
+# One process does everything: there is no Redis, and Celery runs in threads.
+EMBEDDED = not REDIS_URL
+# Tells this site from others that share its Redis or its host name.
+SITE_KEY = "longtale-" + hashlib.sha256(f"site name {SECRET_KEY}".encode()).hexdigest()[:8]
+CHANNEL_LAYERS: dict[str, Any] = {
+    "default": {"BACKEND": "chatapp.site.layer.EmbeddedLayer"}
+    if EMBEDDED
+    else {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [REDIS_URL], "prefix": SITE_KEY},
+    }
+}
+
+# Addresses and HTTPS
+
+SITE_URL = _env.url
+SITE_HOSTS = ["localhost", *_env.hosts, *filter(None, [urlsplit(SITE_URL).hostname])]
+# chatapp.site.gate checks the host of pages and sockets alike, and also admits IP addresses, which this list cannot.
+ALLOWED_HOSTS = ["*"]
+TRUSTED_PROXIES = list(_env.proxies)
+CSRF_TRUSTED_ORIGINS = [SITE_URL] if SITE_URL else []
+if SITE_URL.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = urlsplit(SITE_URL).netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.FORM_BYTES
+DATA_UPLOAD_MAX_NUMBER_FIELDS = limits.FORM_FIELDS
+DATA_UPLOAD_MAX_NUMBER_FILES = limits.UPLOAD_FILES
+
+# Accounts
+
 AUTH_USER_MODEL = "accounts.User"
-LOGIN_URL = "/sign-in/"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "/sign-in/"
+LOGIN_REDIRECT_URL = "/"
+# Browsers share cookies between the ports of a host, so Django's own name would clash with other local sites.
+SESSION_COOKIE_NAME = f"{SITE_KEY}-session"
+SESSION_COOKIE_AGE = 90 * 24 * 3600
+PASSWORD_RESET_TIMEOUT = 24 * 3600
+# `serve` lifts this when only this machine can reach the site.
+FIRST_RUN_NEEDS_TOKEN = True
+
+AXES_FAILURE_LIMIT = limits.SIGN_IN_FAILURES
+AXES_COOLOFF_TIME = timedelta(minutes=limits.SIGN_IN_PAUSE_MINUTES)
+# By the pair, so that a stranger's guesses do not lock the owner out, nor one member's a household.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_LOCKOUT_TEMPLATE = "accounts/locked_out.html"
+AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = False
+
+# Pages
+
 TIME_ZONE = "UTC"
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+FORM_RENDERER = "chatapp.reading.form_renderer.FormRenderer"
 LOCALE_PATHS = [PACKAGE_DIR / "locale"]
-STATIC_URL = "/static/"
+
 STATICFILES_DIRS = [ROOT_DIR / "static"]
-SERVESTATIC_USE_FINDERS = True
+_static_version = static_version(ROOT_DIR / "static")
+STATIC_URL = f"/static/{_static_version}/"
+STATIC_ROOT = DATA_DIR / "static" / _static_version
+STORAGES = {
+    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "servestatic.storage.CompressedStaticFilesStorage"},
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"()": "chatapp.site.logs.PlainFormatter"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": _env.log_level},
+    "loggers": {
+        "django": {"handlers": [], "level": _env.log_level},
+        # Warnings here are only the 404s and 403s of ordinary use.
+        "django.request": {"level": "ERROR"},
+    },
+}
+
+# Defaults of the declared settings that this installation changes, beneath the administrator's own choices.
+SETTING_DEFAULTS = {"embedding_model": _env.embedding_model} if _env.embedding_model else {}
 
 # The lorebook package imports no other, so it is told where the site's own answers come from.
 LOREBOOK_TOKEN_COUNTER = "providers.tokens.count_tokens"

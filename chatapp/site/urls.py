@@ -1,10 +1,17 @@
 from django.contrib import admin
+from django.contrib.auth.decorators import login_not_required
 from django.urls import include, path
+from django.views.generic import RedirectView
+
+from chatapp.site import views
 
 urlpatterns = [
+    path("healthz", views.health, name="health"),
     path("", include("chatapp.reading.urls")),
     path("", include("chatapp.accounts.urls")),
     path("", include("chatapp.moving.urls")),
+    # There is one way to sign in.
+    path("admin/login/", login_not_required(RedirectView.as_view(pattern_name="accounts:sign_in", query_string=True))),
     path("admin/", admin.site.urls),
     path("characters/", include("chatapp.characters.urls")),
     path("connections/", include("chatapp.connections.urls")),

@@ -1,0 +1,23 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand
+
+from chatapp.site.serving import serve
+
+
+class Command(BaseCommand):
+    help = "Start the site. This is what `longtale` does when given no command."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default %(default)s)")
+        parser.add_argument("--port", type=int, default=8000, help="the port (default %(default)s; 0 picks a free one)")
+        parser.add_argument("--no-browser", action="store_true", help="do not open the site in a browser")
+
+    def handle(self, *args: Any, host: str, port: int, no_browser: bool, **options: Any) -> None:
+        serve(host, port, open_browser=not no_browser, say=self.say)
+
+    def say(self, line: str) -> None:
+        self.stdout.write(line)
+        self.stdout.flush()

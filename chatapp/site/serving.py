@@ -1,0 +1,132 @@
+"""Running the web server, from the first message on the console to a clean exit."""
+
+import gc
+import ipaddress
+import os
+import signal
+import socket
+import sys
+import threading
+import webbrowser
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import uvicorn
+from django.conf import settings
+from django.core.management import CommandError
+from django.db import connections
+from django.urls import reverse
+from filelock import FileLock, Timeout
+
+from chatapp.accounts import first_run
+from chatapp.site import limits
+from chatapp.site.preparing import prepare_site
+
+
+class Server(uvicorn.Server):
+    on_ready: Callable[[], None]
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        if self.started:
+            # What start-up loaded stays for good, so collections need not walk it in the middle of a turn.
+            gc.freeze()
+            self.on_ready()
+
+
+def serve(host: str, port: int, *, open_browser: bool, say: Callable[[str], None]) -> None:
+    with _only_copy(), _listen(host, port) as listener:
+        prepare_site(say)
+        bound, port = listener.getsockname()[:2]
+        private = ipaddress.ip_address(bound).is_loopback
+        settings.FIRST_RUN_NEEDS_TOKEN = not private or bool(settings.SITE_URL)
+        settings.SITE_HOSTS += [host.lower()] if private else [host.lower(), *_machine_names()]
+
+        address = landing = settings.SITE_URL or _address(bound, port)
+        lines = [f"Longtale is running at {address}/", f"Its data is in {settings.DATA_DIR}. Ctrl-C stops it."]
+        # Reversing also loads every view, which the first visitor would otherwise wait for.
+        first_page = reverse("accounts:first_run")
+        if first_run.is_open() and settings.FIRST_RUN_NEEDS_TOKEN:
+            landing = f"{address}{first_page}?token={first_run.token()}"
+            lines.append(f"Create the administrator at {landing}")
+        connections.close_all()
+
+        def announce() -> None:
+            say("\n".join(lines))
+            if open_browser and _has_desktop():
+                threading.Thread(target=webbrowser.open, args=[landing], daemon=True).start()
+
+        server = Server(_configuration())
+        server.on_ready = announce
+        # Once it has stopped, uvicorn raises the signal again. Both should end as Ctrl-C does.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
+        if not server.started:
+            raise CommandError("Longtale could not start.")
+        say("Longtale has stopped.")
+        _leave_stuck_threads()
+
+
+def _configuration() -> uvicorn.Config:
+    return uvicorn.Config(
+        "chatapp.site.asgi:application",
+        interface="asgi3",
+        lifespan="on",
+        log_config=None,
+        server_header=False,
+        forwarded_allow_ips=settings.TRUSTED_PROXIES,
+        ws_max_size=limits.SOCKET_FRAME_BYTES,
+        # Frames are small, and a compressor for each idle socket is not.
+        ws_per_message_deflate=False,
+        timeout_graceful_shutdown=5,
+    )
+
+
+@contextmanager
+def _only_copy() -> Iterator[None]:
+    """Without Redis, two servers on one data folder would not hear each other's replies."""
+    if not settings.EMBEDDED:
+        yield
+        return
+    try:
+        held = FileLock(settings.DATA_DIR / "server.lock").acquire(blocking=False)
+    except Timeout:
+        raise CommandError(
+            f"Longtale is already running on the data folder {settings.DATA_DIR}. "
+            "Stop that copy, or give this one its own LONGTALE_DATA_DIR."
+        ) from None
+    with held:
+        yield
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"Cannot listen on {host}, port {port}: {error}. Choose another --port or --host.") from None
+    # Accepted sockets inherit this. Without it a small frame can wait 40 ms for the one before.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _address(bound: str, port: int) -> str:
+    host = "localhost" if ipaddress.ip_address(bound).is_unspecified else f"[{bound}]" if ":" in bound else bound
+    return f"http://{host}:{port}"
+
+
+def _machine_names() -> list[str]:
+    name = socket.gethostname().lower()
+    return [name, f"{name}.local"]
+
+
+def _has_desktop() -> bool:
+    """Without one, Python would open a text browser over the server's own console."""
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
+def _leave_stuck_threads() -> None:
+    """Python waits at exit for a job that is still busy. Its row is in the database, so the next start resumes it."""
+    deadline = threading.Timer(3, os._exit, [0])
+    deadline.daemon = True
+    deadline.start()

@@ -1,0 +1,178 @@
+"""The real server, as a process on a data folder of its own."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+LONGTALE = [sys.executable, str(REPOSITORY / "manage.py")]
+PATIENCE = 90
+
+SCRIPT = """\
+import json, sys, django
+django.setup()
+from django.conf import settings
+from chatapp.accounts.models import User
+globals().update(json.loads(sys.argv[1]))
+result = None
+{code}
+print("\\n" + json.dumps(result, default=str))
+"""
+SIGN_IN = """
+from django.test import Client
+from chatapp.accounts.actions import open_account
+user = User.objects.filter(username=name).first()
+if user is None:
+    user = User(username=name, is_superuser=name == "alice")
+    user.set_password(f"{name}-password")
+    open_account(user)
+client = Client()
+client.force_login(user)
+result = [settings.SESSION_COOKIE_NAME, client.session.session_key]
+"""
+
+
+def wait_for(condition, what="the condition", seconds=PATIENCE):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"Timed out waiting for {what}."
+        time.sleep(0.05)
+    return value
+
+
+class Site:
+    """An embedded site, unless `environment` names a database or Redis. A value of None unsets a variable."""
+
+    def __init__(self, data_dir, **environment):
+        self.data_dir = Path(data_dir)
+        inherited = {name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "REDIS_URL")}
+        self.environment = inherited | {
+            "DJANGO_SETTINGS_MODULE": "chatapp.site.settings",
+            "LONGTALE_DATA_DIR": str(data_dir),
+            "LONGTALE_EMBEDDING_MODEL": "none",
+            "PYTHONPATH": str(REPOSITORY),
+            "PYTHONUTF8": "1",
+            **environment,
+        }
+        self.port = 0
+        self.process = None
+        self._log_path = self.data_dir.with_name(f"{self.data_dir.name}-{id(self)}.log")
+        self._cookies = {}
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    @property
+    def log(self):
+        """What the server has printed since it last started."""
+        return self._log_path.read_text(encoding="utf-8", errors="replace") if self._log_path.exists() else ""
+
+    def _variables(self):
+        return {name: value for name, value in self.environment.items() if value is not None}
+
+    def launch(self, *arguments):
+        """Starts any long-running command, without waiting for it."""
+        with self._log_path.open("wb") as log:
+            self.process = subprocess.Popen(
+                [*LONGTALE, *arguments], env=self._variables(), stdout=log, stderr=log, start_new_session=True
+            )
+        return self
+
+    def start(self, *arguments):
+        """Starts the server and waits until it is ready. After a stop or a kill it takes the same port."""
+        self.launch("--no-browser", "--port", str(self.port), *arguments)
+        wait_for(lambda: "Ctrl-C" in self.log or self.process.poll() is not None, "the server to start")
+        assert self.process.poll() is None, self.log
+        self.port = self.port or int(re.search(r"running at \S+:(\d+)/", self.log)[1])
+        return self
+
+    def stop(self):
+        """Ctrl-C. Returns the exit code."""
+        self.process.send_signal(signal.SIGINT)
+        return self.process.wait(PATIENCE)
+
+    def kill(self):
+        """kill -9, of the server alone."""
+        self.process.kill()
+        self.process.wait()
+
+    def restart(self):
+        self.kill()
+        return self.start()
+
+    def close(self):
+        """Ends the server and whatever it started."""
+        if self.process:
+            with suppress(ProcessLookupError, PermissionError, AttributeError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self.kill()
+
+    def command(self, *arguments, **options):
+        """Runs `longtale ARGUMENTS` on this site's data."""
+        return self._complete([*LONGTALE, *map(str, arguments)], **options)
+
+    def run(self, code, **values):
+        """Runs Python on this site's data, with `User`, `settings` and the values in scope. Returns its `result`."""
+        done = self._complete([sys.executable, "-c", SCRIPT.format(code=textwrap.dedent(code)), json.dumps(values)])
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout.splitlines()[-1])
+
+    def _complete(self, command, **options):
+        return subprocess.run(
+            command, env=self._variables(), capture_output=True, encoding="utf-8", timeout=240, **options
+        )
+
+    def cookie(self, name="alice"):
+        """The (name, value) of a sign-in. The account is opened if need be; alice is the administrator."""
+        if name not in self._cookies:
+            self._cookies[name] = tuple(self.run(SIGN_IN, name=name))
+        return self._cookies[name]
+
+    def headers(self, name="alice"):
+        """Headers that make a request or a socket this user's."""
+        token = "t" * 32
+        cookies = f"{'='.join(self.cookie(name))}; csrftoken={token}"
+        return {"Cookie": cookies, "X-CSRFToken": token, "Origin": self.url}
+
+
+@pytest.fixture(scope="session")
+def prepared_data(tmp_path_factory):
+    """A migrated data folder with no account, to be copied."""
+    site = Site(tmp_path_factory.mktemp("prepared") / "data")
+    done = site.command("prepare")
+    assert done.returncode == 0, done.stderr
+    return site.data_dir
+
+
+@pytest.fixture
+def make_site(prepared_data, tmp_path):
+    """Makes sites that are not yet started: `make_site(**environment)`, or on a given `data_dir`."""
+    sites = []
+
+    def make(data_dir=None, **environment):
+        data_dir = data_dir or shutil.copytree(prepared_data, tmp_path / f"site{len(sites)}")
+        sites.append(Site(data_dir, **environment))
+        return sites[-1]
+
+    yield make
+    for site in sites:
+        site.close()
+        print(site.log)  # pytest shows this only for a test that failed.
+
+
+@pytest.fixture
+def site(make_site):
+    """A running site with no account yet."""
+    return make_site().start()
