@@ -23,7 +23,7 @@ autodiscover_modules("tasks")
 
 app = Celery("longtale")
 app.conf.update(
-    broker_url=settings.REDIS_URL or "memory://",
+    broker_url=settings.REDIS_URL or "memory://localhost/",
     broker_transport_options={"polling_interval": 0.2}
     if settings.EMBEDDED
     else {"global_keyprefix": f"{settings.SITE_KEY}:", "socket_connect_timeout": 2, "max_retries": 0},
