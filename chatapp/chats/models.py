@@ -85,13 +85,16 @@ class Message(models.Model):
     state = models.JSONField(null=True, blank=True)  # Lore timers and variables.
     released = models.JSONField(default=list, blank=True)  # Entries that stop being resident here.
 
+    send_id = models.UUIDField(null=True, blank=True)  # Of the send that made it, so that a repeat does nothing.
+
     # A reply.
-    send_id = models.UUIDField(null=True, blank=True)
     status = models.CharField(max_length=12, choices=Status, default=Status.DONE)
     error = models.TextField(blank=True)
+    warnings = models.JSONField(default=list, blank=True)  # What its request had to leave out, in words.
+    lease = models.UUIDField(null=True, blank=True)  # Only the task that holds this may write to it.
     lease_until = models.DateTimeField(null=True, blank=True)
     stop_requested = models.BooleanField(default=False)
-    seams = models.JSONField(default=list, blank=True)  # Offsets in the text at which it was continued.
+    seams = models.JSONField(default=list, blank=True)  # [end, start] in the text wherever it was continued.
     tool_rounds = models.JSONField(default=list, blank=True)
     leaks = models.JSONField(default=list, blank=True)
 
@@ -101,7 +104,11 @@ class Message(models.Model):
             models.UniqueConstraint(fields=["chat", "depth"], condition=Q(on_path=True), name="one_path"),
             models.UniqueConstraint(fields=["chat", "send_id"], condition=Q(send_id__isnull=False), name="one_send"),
         ]
-        indexes = [models.Index(fields=["chat", "depth"], name="siblings")]
+        indexes = [
+            models.Index(fields=["chat", "depth"], name="siblings"),
+            models.Index(fields=["chat", "depth"], condition=Q(state__isnull=False), name="turn_states"),
+            models.Index(fields=["deleted_at"], condition=Q(deleted_at__isnull=False), name="deleted_messages"),
+        ]
 
     def __str__(self) -> str:
         return f"Message {self.pk}"
@@ -115,6 +122,8 @@ class Checkpoint(models.Model):
     first_depth = models.PositiveIntegerField()
     opener = models.JSONField(default=list)  # References to the notes that it carries over.
     keeps_examples = models.BooleanField(default=True)
+    notes_from_depth = models.PositiveIntegerField(default=0)  # In a tight window, earlier turns lose their notes.
+    context = models.PositiveIntegerField(default=0)  # The size that it was made for.
 
     def __str__(self) -> str:
         return f"Window from message {self.first_depth}"

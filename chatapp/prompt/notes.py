@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any, Self
 
 OPEN, CLOSE = "<notes>", "</notes>"
-EXPLANATION = f"Text in {OPEN} is background for you, not the user's words."
+EXPLANATION = f"Text in {OPEN} is for you alone, not the user's words."
 
 _DELIMITER = re.compile(r"<(?=[\s/]*notes\b)", re.IGNORECASE)
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
+from chatapp.prompt.kinds import Kind
+
 AuthoredRole = Literal["system", "user", "assistant"]
 
 
@@ -52,3 +54,34 @@ class PromptList:
     go_on_line: str = "[Go on.]"
     continue_line: str = "[Continue your last message from the exact point where it stops. Repeat nothing.]"
     draft_line: str = "[Write {{user}}'s next message, in their voice. Reply with that message alone.]"
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    """The texts of the card and the persona, under the chat's own overrides."""
+
+    description: str = ""
+    personality: str = ""
+    scenario: str = ""
+    examples: str = ""
+    system_prompt: str = ""
+    post_history: str = ""
+    depth_prompt: str = ""
+    depth_prompt_depth: int = 4
+    depth_prompt_role: AuthoredRole = "system"
+    persona: str = ""
+    persona_depth: int | None = None
+    authors_note: str = ""
+    authors_note_depth: int = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """A text that is not a message, and where its author put it."""
+
+    kind: Kind
+    text: str
+    source: str = ""
+    role: AuthoredRole = "system"
+    depth: int = 0  # For one inside the history: how many messages follow it.
+    cause: str = ""  # For one that left the head: what makes it change.

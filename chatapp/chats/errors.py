@@ -1,0 +1,2 @@
+class Refused(Exception):
+    """An action that cannot be done now. The message is for the person who asked."""

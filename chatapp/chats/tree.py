@@ -1,0 +1,113 @@
+"""The tree of a chat's messages, and the one path through it that is selected."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from django.db import connection
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+
+from chatapp.chats.models import Chat, Message, Speaker
+from chatapp.memories import stores
+
+_TABLE = Message._meta.db_table
+_OFF_PATH_ANCESTORS = f"""
+    WITH RECURSIVE line(id, parent_id, depth) AS (
+        SELECT id, parent_id, depth FROM {_TABLE} WHERE id = %s AND NOT on_path
+        UNION ALL
+        SELECT m.id, m.parent_id, m.depth FROM {_TABLE} m JOIN line ON m.id = line.parent_id WHERE NOT m.on_path
+    ) SELECT id FROM line ORDER BY depth
+"""
+_CHOSEN_DESCENDANTS = f"""
+    WITH RECURSIVE line(id) AS (
+        SELECT id FROM {_TABLE} WHERE parent_id = %s AND chosen
+        UNION ALL
+        SELECT m.id FROM {_TABLE} m JOIN line ON m.parent_id = line.id WHERE m.chosen
+    ) SELECT id FROM line
+"""
+
+
+def path(chat: Chat) -> QuerySet[Message]:
+    return Message.objects.filter(chat=chat, on_path=True, deleted_at=None).order_by("depth")
+
+
+def leaf(chat: Chat) -> Message | None:
+    """The last message that a reader sees."""
+    return path(chat).exclude(speaker=Speaker.NUDGE).last()
+
+
+def end(chat: Chat) -> Message | None:
+    """What a new message hangs from. It may be a deleted one."""
+    return Message.objects.filter(chat=chat, on_path=True).order_by("depth").last()
+
+
+def siblings(message: Message) -> QuerySet[Message]:
+    """The alternatives at a message's place, itself included, oldest first."""
+    return _children(message.chat_id, message.parent_id, message.depth).filter(deleted_at=None).order_by("pk")
+
+
+def lineage(message: Message, prefix: str = "") -> Q:
+    """Selects the message and its ancestors, whether or not they are on the path."""
+    aside = [] if message.on_path else _ids(_OFF_PATH_ANCESTORS, message)
+    on_path = Q(**{f"{prefix}on_path": True, f"{prefix}depth__lte": message.depth - len(aside)})
+    return Q(chat_id=message.chat_id) & (on_path | Q(**{f"{prefix}pk__in": aside}) if aside else on_path)
+
+
+def append(chat: Chat, parent: Message | None, **fields: object) -> Message:
+    """Add a message under the end of the path."""
+    return Message.objects.create(chat=chat, parent=parent, depth=parent.depth + 1 if parent else 0, **fields)
+
+
+def fork(chat: Chat, beside: Message, **fields: object) -> Message:
+    """Add a sibling, and make it the end of the path."""
+    select(chat, beside)
+    cut(chat, beside.depth)
+    return Message.objects.create(chat=chat, parent_id=beside.parent_id, depth=beside.depth, **fields)
+
+
+def cut(chat: Chat, depth: int) -> None:
+    """End the path just before this depth. What followed stays in the tree, as a branch."""
+    leaving = Message.objects.filter(chat=chat, on_path=True, depth__gte=depth)
+    if left := list(leaving.values_list("pk", flat=True)):
+        leaving.filter(depth=depth).update(chosen=False)
+        leaving.update(on_path=False)
+        stores.path_changed(chat, left=left, joined=[])
+
+
+def select(chat: Chat, message: Message) -> None:
+    """Make the path run through the message, and on as it did when it was last there."""
+    rising = _ids(_OFF_PATH_ANCESTORS, message)
+    if not rising:
+        return
+    cut(chat, message.depth - len(rising) + 1)
+    Message.objects.filter(parent__in=rising[:-1], chosen=True).update(chosen=False)
+    Message.objects.filter(pk__in=rising).update(chosen=True)
+    joining = Message.objects.filter(pk__in=rising + _ids(_CHOSEN_DESCENDANTS, message))
+    joining.update(on_path=True)
+    message.on_path = message.chosen = True
+    stores.path_changed(chat, left=[], joined=list(joining.filter(deleted_at=None, hidden=False).values_list("pk", flat=True)))
+
+
+def add_history(chat: Chat, places: Iterable[Sequence[Message]]) -> None:
+    """Fill an empty chat. Each place is a list of unsaved alternatives, exactly one of them `chosen`."""
+
+    def placed() -> Iterable[Message]:
+        for depth, alternatives in enumerate(places):
+            for message in alternatives:
+                message.chat, message.depth, message.on_path = chat, depth, message.chosen
+                yield message
+
+    messages = iter(placed())
+    while batch := list(islice(messages, 2000)):
+        Message.objects.bulk_create(batch)
+    above = Message.objects.filter(chat=chat, on_path=True, depth=OuterRef("depth") - 1)
+    Message.objects.filter(chat=chat, depth__gt=0).update(parent=Subquery(above.values("pk")))
+
+
+def _children(chat_id: int, parent_id: int | None, depth: int) -> QuerySet[Message]:
+    return Message.objects.filter(chat_id=chat_id, depth=depth, parent_id=parent_id)
+
+
+def _ids(query: str, message: Message) -> list[int]:
+    with connection.cursor() as cursor:
+        cursor.execute(query, [message.pk])
+        return [pk for (pk,) in cursor.fetchall()]
