@@ -1,8 +1,13 @@
+from datetime import timedelta
+
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
+
+# How long a deleted message can be brought back. After that its words are erased.
+UNDO_PERIOD = timedelta(days=1)
 
 
 class Chat(models.Model):
@@ -31,6 +36,7 @@ class Chat(models.Model):
     authors_note_depth = models.PositiveSmallIntegerField(default=4)
     # How many of the provider's tokens there are to one of ours, when that is more than one.
     token_scale = models.FloatField(default=1.0)
+    edits = models.PositiveIntegerField(default=0)  # Rises with each edit in place, for indexes of its messages.
 
     class Meta:
         indexes = [models.Index(fields=["owner", "archived", "-pinned", "-updated"], name="recent_chats")]

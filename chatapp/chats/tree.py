@@ -84,7 +84,9 @@ def select(chat: Chat, message: Message) -> None:
     joining = Message.objects.filter(pk__in=rising + _ids(_CHOSEN_DESCENDANTS, message))
     joining.update(on_path=True)
     message.on_path = message.chosen = True
-    stores.path_changed(chat, left=[], joined=list(joining.filter(deleted_at=None, hidden=False).values_list("pk", flat=True)))
+    stores.path_changed(
+        chat, left=[], joined=list(joining.filter(deleted_at=None, hidden=False).values_list("pk", flat=True))
+    )
 
 
 def add_history(chat: Chat, places: Iterable[Sequence[Message]]) -> None:

@@ -67,7 +67,9 @@ def _sizes_from(passages: Sequence[Passage], *, notes_from: int) -> list[int]:
     """For each passage, the tokens from it to the end."""
     sizes, total = [], 0
     for index in reversed(range(len(passages))):
-        total += size_of(passages[index].sections) + (size_of_notes(passages[index].notes) if index >= notes_from else 0)
+        total += size_of(passages[index].sections) + (
+            size_of_notes(passages[index].notes) if index >= notes_from else 0
+        )
         sizes.append(total)
     return sizes[::-1]
 

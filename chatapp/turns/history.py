@@ -1,0 +1,88 @@
+"""Reads a chat's window from the database. The work depends on the window, never on the length of the chat."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db.models import Q
+
+from chatapp.chats import tree
+from chatapp.chats.models import Checkpoint, Message, Speaker
+from providers.tokens import count_tokens
+
+PAGE = 500
+# A context that has grown by this much since the last step is worth one break to fill.
+WIDENING = 1.25
+
+
+class Line(NamedTuple):
+    """A message without the cost of a model instance, since every turn reads hundreds."""
+
+    pk: int
+    depth: int
+    speaker: str
+    name: str
+    text: str
+    thinking: str
+    created: datetime
+    hidden: bool
+    deleted_at: datetime | None
+    notes: list[dict[str, Any]] | None
+    released: list[int]
+    seams: list[list[int]]
+    tool_rounds: list[dict[str, Any]]
+
+    @classmethod
+    def of(cls, message: Message) -> "Line":
+        return cls._make(getattr(message, name) for name in cls._fields)
+
+    @property
+    def is_reply(self) -> bool:
+        return self.speaker == Speaker.CHARACTER
+
+    @property
+    def is_sent(self) -> bool:
+        blank = self.is_reply and not self.text.strip() and not self.tool_rounds
+        return not (self.hidden or self.deleted_at or blank)
+
+
+@dataclass(slots=True)
+class History:
+    line: Q  # Selects this branch.
+    checkpoint: Checkpoint | None
+    lines: list[Line]  # The ones that are sent, oldest first.
+    released: dict[int, int]  # The depth at which each entry was last released.
+    # True if the checkpoint no longer says where the window starts, so that it must be placed anew.
+    unplaced: bool = False
+
+
+def checkpoint_of(last: Message) -> Checkpoint | None:
+    return Checkpoint.objects.filter(tree.lineage(last, "at__")).order_by("-at__depth", "-pk").first()
+
+
+def read_history(last: Message | None, *, context: int) -> History:
+    """The window that ends with this message."""
+    if last is None:
+        return History(Q(pk=None), None, [], {})
+    history = History(tree.lineage(last), checkpoint_of(last), [], {})
+    first_depth = history.checkpoint.first_depth if history.checkpoint else 0
+    if history.checkpoint and first_depth and context > history.checkpoint.context * WIDENING:
+        first_depth, history.unplaced = 0, True
+
+    newest_first = Message.objects.filter(history.line).order_by("-depth").values_list(*Line._fields)
+    tokens = 0
+    for top in range(last.depth, first_depth - 1, -PAGE):
+        for line in map(Line._make, newest_first.filter(depth__range=(max(first_depth, top - PAGE + 1), top))):
+            for entry_id in line.released:
+                history.released.setdefault(entry_id, line.depth)
+            if not line.is_sent:
+                continue
+            if tokens > context:
+                history.unplaced = True
+                break
+            history.lines.append(line)
+            tokens += count_tokens(line.text)
+        if history.unplaced and tokens > context:
+            break
+    history.lines.reverse()
+    return history
