@@ -19,7 +19,7 @@ class EmbeddedCelery:
         worker = app.WorkController(
             hostname="embedded", without_heartbeat=True, without_mingle=True, without_gossip=True
         )
-        self._beat = celery.beat.Service(app)
+        self._beat = celery.beat.Service(app, scheduler_cls=app.conf.beat_scheduler)
         embedded_worker_runs.set()
         threading.Thread(target=worker.start, name="worker", daemon=True).start()
         threading.Thread(target=self._beat.start, name="beat", daemon=True).start()

@@ -1,4 +1,6 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from chatapp.preferences import views
 
 app_name = "preferences"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [path("", views.mine, name="mine"), path("site/", views.site, name="site")]
