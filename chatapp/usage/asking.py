@@ -43,7 +43,7 @@ async def ask(
         problem = error.problem
         raise
     finally:
-        await sync_to_async(close_call)(call, usage, problem=problem, text=thinking + text)
+        await sync_to_async(close_call)(call, usage, problem=problem, text=text, thinking=thinking)
     return Answer(text, call, cut_off)
 
 

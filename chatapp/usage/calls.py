@@ -12,8 +12,12 @@ from chatapp.chats.models import Chat, Message
 from chatapp.connections.models import Connection
 from chatapp.usage.estimates import guess_tokens, guess_usage, price, price_of_guess
 from chatapp.usage.limits import check_limits, today
-from chatapp.usage.models import Call
+from chatapp.usage.marks import fingerprint
+from chatapp.usage.models import Call, Trace, sealed
+from chatapp.usage.tracing import observe, settle
 from providers.types import ChatRequest, Problem, Usage
+
+__all__ = ["STOPPED", "CallSummary", "calls_for", "close_call", "observe", "open_call"]
 
 STOPPED = "stopped"
 # The provider turned these away without reading the prompt.
@@ -52,16 +56,18 @@ def open_call(
     )
 
 
-def close_call(call: Call, usage: Usage | None, *, problem: str | None = None, text: str = "") -> None:
-    """Records how a call ended: `problem` is a Problem or STOPPED, and `text` all that the model wrote in it."""
-    usage = usage or Usage()
-    if problem in UNBILLED and not text and usage.prompt is None:
+def close_call(
+    call: Call, usage: Usage | None, *, problem: str | None = None, text: str = "", thinking: str = ""
+) -> None:
+    """Records how a call ended: `problem` is a Problem or STOPPED; `text` and `thinking` are what the model wrote."""
+    usage, written = usage or Usage(), guess_tokens(thinking + text)
+    if problem in UNBILLED and not written and usage.prompt is None:
         usage = Usage(prompt=0, output=0, cost=Decimal(0))
     prompt = (call.prompt or 0) if usage.prompt is None else usage.prompt
-    output = guess_tokens(text) if usage.output is None else usage.output
-    if problem and usage.cost is None and guess_tokens(text) > 2 * output:
+    output = written if usage.output is None else usage.output
+    if problem and usage.cost is None and written > 2 * output:
         # A stream that broke off has often reported only the count that it opened with.
-        output = guess_tokens(text)
+        output = written
     counted = replace(usage, prompt=prompt, output=output, cached=usage.cached and min(usage.cached, prompt))
 
     cost, saved = usage.cost, Decimal(0)
@@ -83,11 +89,14 @@ def close_call(call: Call, usage: Usage | None, *, problem: str | None = None, t
         "cost": cost,
         "saved": saved,
         "estimated": (prompt, output) != (usage.prompt, usage.output),
+        "answer": fingerprint(text.strip()) if text.strip() else "",
     }
     # Not `save`: the chat, the connection or the account may have been deleted while the call ran.
     Call.objects.filter(pk=call.pk).update(**changes)
     for name, value in changes.items():
         setattr(call, name, value)
+    if usage.prompt and (trace := Trace.objects.defer("marks").filter(call=call).first()):
+        settle(trace, call)
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +104,8 @@ class CallSummary:
     """All the calls behind one reply: retries, tool rounds and continuations."""
 
     message_id: int
+    chat_id: int
+    sealed: bool  # It is part of a blind comparison, so its figures must not be shown.
     calls: int
     prompt: int
     cached: int | None
@@ -111,8 +122,12 @@ class CallSummary:
 def calls_for(messages: Iterable[Message]) -> dict[int, CallSummary]:
     """By message id, in one query. A reply that is still being written, or that cost nothing, has no summary."""
     finished = {message.pk: message.chat_id for message in messages if message.status != "live"}
-    rows = Call.objects.filter(message__in=finished).values_list(
-        "message_id", "chat_id", "prompt", "cached", "output", "cost", "free", "estimated", named=True
+    rows = (
+        Call.objects.filter(message__in=finished)
+        .annotate(sealed=sealed())
+        .values_list(
+            "message_id", "chat_id", "sealed", "prompt", "cached", "output", "cost", "free", "estimated", named=True
+        )
     )
     by_message = defaultdict(list)
     for row in rows:
@@ -121,6 +136,8 @@ def calls_for(messages: Iterable[Message]) -> dict[int, CallSummary]:
     return {
         message_id: CallSummary(
             message_id,
+            chat_id=finished[message_id],
+            sealed=any(call.sealed for call in calls),
             calls=len(calls),
             prompt=sum(call.prompt for call in calls),
             cached=None if all(call.cached is None for call in calls) else sum(call.cached or 0 for call in calls),
