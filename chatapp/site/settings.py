@@ -214,5 +214,5 @@ SETTING_DEFAULTS = {"embedding_model": _env.embedding_model} if _env.embedding_m
 
 # The lorebook package imports no other, so it is told where the site's own answers come from.
 LOREBOOK_TOKEN_COUNTER = "providers.tokens.count_tokens"
-LOREBOOK_SCAN_SETTINGS = "chatapp.lore.options.scan_settings_of_user"
+LOREBOOK_TRIAL = "chatapp.lore.trial.try_text"
 UNFOLD = {"SITE_TITLE": "Longtale", "SITE_HEADER": "Longtale"}
