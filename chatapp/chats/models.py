@@ -81,6 +81,7 @@ class Message(models.Model):
     text = models.TextField(blank=True)
     thinking = models.TextField(blank=True)
     created = models.DateTimeField(default=timezone.now)
+    edit = models.PositiveIntegerField(default=0)  # The chat's count of edits when this was last edited.
     hidden = models.BooleanField(default=False)  # Shown to the reader, kept from the model.
     # A deleted message keeps its place, so that its descendants and checkpoints do too.
     deleted_at = models.DateTimeField(null=True, blank=True)

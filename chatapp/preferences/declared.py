@@ -119,13 +119,13 @@ class Settings(BaseModel):
         _("Keys also match in the author's note and the card's depth prompt."),
     )
 
-    extraction: Literal["ask", "on", "off"] = setting(
+    extraction: Literal["ask", "on", "free", "off"] = setting(
         "ask",
         "memory",
         _("Remember facts"),
         _("A model reads new messages and notes what to remember. Unless you choose, only free connections do."),
         scopes=(USER, CHARACTER, CHAT),
-        choices={"ask": _("Ask before paying"), "on": _("On"), "off": _("Off")},
+        choices={"ask": _("Ask before paying"), "on": _("On"), "free": _("Only on free connections"), "off": _("Off")},
     )
     night_hour: int = setting(
         3,

@@ -80,7 +80,7 @@ def _fill(prompt: PresetPrompt, prompts: PromptList, card: Card, lore: PlacedLor
                 Piece(Kind.EXAMPLES, card.examples),
                 *_at(Place.AFTER_EXAMPLES, lore),
             ]
-            return [replace(example, text=_as_examples(example.text, prompts.example_line)) for example in examples]
+            return [replace(example, text=as_examples(example.text, prompts.example_line)) for example in examples]
         case _:
             return piece(Kind.PRESET, prompt.text)
 
@@ -121,6 +121,6 @@ def _wrapped(pieces: list[Piece], wording: str) -> list[Piece]:
     return pieces
 
 
-def _as_examples(text: str, heading: str) -> str:
+def as_examples(text: str, heading: str) -> str:
     blocks = filter(None, map(str.strip, _EXAMPLE_START.split(text)))
     return "\n\n".join(f"{heading}\n{block}".strip() for block in blocks)

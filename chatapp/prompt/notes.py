@@ -7,6 +7,7 @@ from typing import Any, Self
 
 OPEN, CLOSE = "<notes>", "</notes>"
 EXPLANATION = f"Text in {OPEN} is for you alone, not the user's words."
+AGAIN = "again"  # Why an entry that belongs near the end was noted a second time.
 
 _DELIMITER = re.compile(r"<(?=[\s/]*notes\b)", re.IGNORECASE)
 
