@@ -71,16 +71,24 @@ def add_fact(
         retell(fact, cites, names=names)
         if by_hand:
             fact.by_hand, fact.deleted = True, False
-    if older := [old for old in supersedes if old.pk != fact.pk]:
-        further = Supersession.objects.filter(from_fact__in=older).exclude(to_fact=fact)
-        fact.supersedes.add(*older, *further.values_list("to_fact", flat=True))
-        fact.pinned |= any(old.pinned for old in older)
-        fact.secret |= any(old.secret for old in older)
     fact.standing |= not cites
-    fact.save()
-    settle(store.pk, [fact.pk])
+    fact.save(update_fields=["standing", "by_hand", "deleted"])
+    supersede(fact, supersedes)
     fact.refresh_from_db()
     return fact
+
+
+@transaction.atomic
+def supersede(fact: Fact, replaced: Collection[Fact]) -> None:
+    """The fact replaces these for as long as it is live, and takes over a pin or a secret mark."""
+    # A model can name the fact itself, or one that replaced it.
+    older = [old for old in replaced if old.pk != fact.pk and not old.supersedes.filter(pk=fact.pk).exists()]
+    if older:
+        further = Supersession.objects.filter(from_fact__in=older).values_list("to_fact", flat=True)
+        fact.supersedes.add(*older, *further)
+        marks = {mark: True for mark in ("pinned", "secret") if any(getattr(old, mark) for old in older)}
+        Fact.objects.filter(pk=fact.pk).update(**marks)
+    settle(fact.store_id, [fact.pk])
 
 
 @transaction.atomic

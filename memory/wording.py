@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from memory.likeness import words
 
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # The system's own would vary with its locale.
+
 
 @dataclass(frozen=True, slots=True)
 class Wording:
@@ -128,16 +130,38 @@ _SCRIPTS = {
 }
 
 
+def script_of(text: str) -> str:
+    """The code of the language that the script alone gives away, if there is one."""
+    size = len(words(text))
+    # Japanese goes first, since it is written with Chinese characters too.
+    return next((code for code, script in _SCRIPTS.items() if len(script.findall(text)) > size / 5), "")
+
+
 def language_of(text: str) -> str:
     """The code of the likeliest language that has a wording, or else English."""
-    found = words(text)
-    for code, script in _SCRIPTS.items():
-        # Japanese goes first, since it is written with Chinese characters too.
-        if len(script.findall(text)) > len(found) / 5:
-            return code
-    votes = Counter(_LANGUAGE_OF_WORD[word] for word in found if word in _LANGUAGE_OF_WORD)
-    return max(WORDINGS, key=votes.__getitem__)
+    votes = Counter(_LANGUAGE_OF_WORD[word] for word in words(text) if word in _LANGUAGE_OF_WORD)
+    return script_of(text) or max(WORDINGS, key=votes.__getitem__)
+
+
+def language_hint(text: str) -> str:
+    """How an instruction names the text's language. A wrong guess would be obeyed, so it names only a sure one."""
+    code = script_of(text)
+    return WORDINGS[code].language if code else "the language of the messages"
 
 
 def wording_for(code: str) -> Wording:
     return WORDINGS.get(code, WORDINGS["en"])
+
+
+def repeats_fence(text: str) -> bool:
+    """Whether it quotes much of any fence. Saying "I don't know" in one's own words is what the fence is for."""
+    runs = _runs(text)
+    return any(len(fence & runs) >= len(fence) / 3 for fence in _FENCE_RUNS)
+
+
+def _runs(text: str) -> set[tuple[str, ...]]:
+    found = words(text)
+    return set(zip(found, found[1:], found[2:], strict=False))
+
+
+_FENCE_RUNS = [_runs(wording.fence.format(user="")) for wording in WORDINGS.values()]

@@ -1,4 +1,4 @@
-"""What the user has agreed to."""
+"""What memory needs to know of a chat's set-up."""
 
 from chatapp.turns.setup import Setup
 
@@ -6,4 +6,8 @@ from chatapp.turns.setup import Setup
 def extraction_is_on(setup: Setup) -> bool:
     if setup.connection is None:
         return False
-    return setup.settings.extraction == "on" or (setup.settings.extraction == "ask" and setup.connection.free)
+    return setup.settings.extraction == "on" or (setup.settings.extraction != "off" and setup.connection.free)
+
+
+def speakers(setup: Setup) -> tuple[str, str]:
+    return setup.user_name, setup.char_name

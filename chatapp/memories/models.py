@@ -1,4 +1,4 @@
-from django.db import models
+from django.db import models, transaction
 
 from chatapp.chats.models import Chat, Message
 from memory.models import Store
@@ -32,13 +32,21 @@ class Reading(models.Model):
     waiting_since = models.DateTimeField(null=True, blank=True, db_index=True)  # The next night reads it.
     idle_at = models.DateTimeField(null=True, blank=True, db_index=True)  # Read it then, before its cache expires.
     ended = models.BooleanField(default=False, db_index=True)  # A newer chat continues its story.
+    stopped = models.BooleanField(default=False)  # The user called off the run that they asked for.
     extraction_error = models.TextField(blank=True)
     summary_error = models.TextField(blank=True)
-    summarized_window = models.PositiveIntegerField(null=True, blank=True)  # Its first depth. Each gets one try.
+    summary_moment = models.PositiveIntegerField(default=0)  # The last at which a summary was tried.
     takes_summary = models.BooleanField(null=True, blank=True)  # The answer to the offer of an existing one.
 
     def __str__(self) -> str:
         return f"Reading of chat {self.pk}"
+
+    @classmethod
+    def note(cls, chat_id: int, **fields: object) -> None:
+        """Nothing happens if the chat has been deleted."""
+        with transaction.atomic():
+            if Chat.objects.select_for_update().filter(pk=chat_id).first():
+                cls.objects.update_or_create(chat_id=chat_id, defaults=fields)
 
 
 class Segment(models.Model):

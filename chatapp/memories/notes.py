@@ -17,7 +17,7 @@ from chatapp.turns.history import Line
 from chatapp.turns.setup import Setup
 from memory import facts
 from memory.models import Fact, Summary
-from memory.wording import language_of, wording_for
+from memory.wording import WEEKDAYS, language_of, wording_for
 from providers.tokens import count_tokens
 
 Noted = Mapping[tuple[NoteKind, int], Note]
@@ -25,8 +25,6 @@ Noted = Mapping[tuple[NoteKind, int], Note]
 FENCE_REACH = 1000  # Tokens.
 DATE_GAP = datetime.timedelta(hours=4)
 MOST_PINNED = 100
-# Spelled out here, since the system's locale must not reword a frozen note.
-WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 
 def for_turn(
@@ -44,17 +42,17 @@ def for_turn(
     standing = _summary(setup, first_depth, noted)
     store_id = setup.chat.store_id
     has_facts = store_id is not None and Fact.objects.filter(store=store_id, deleted=False).exclude(text="").exists()
-    if not (has_facts or standing or extraction_is_on(setup) or _ids(noted.values(), NoteKind.SUMMARY)):
-        return dated and [replace(dated[0], why=_language(text, window))]
+    in_use = has_facts or extraction_is_on(setup) or bool(_ids(noted.values(), NoteKind.SUMMARY))
 
     brought = {note.key: note for note in standing}
     if has_facts:
         for note in [*_corrections(setup, noted), *_pinned(setup)]:
             if note.key not in noted:
                 brought.setdefault(note.key, note)
-    recalled = recall.recall(setup, text, noted={*noted, *brought}, window=window, first_depth=first_depth)
-    notes = [*brought.values(), *recalled]
-    fenced = notes or tokens_since_fence is None or tokens_since_fence > FENCE_REACH
+    notes = list(brought.values())
+    if has_facts or first_depth:
+        notes += recall.recall(setup, text, noted={*noted, *brought}, window=window, first_depth=first_depth)
+    fenced = notes or (in_use and (tokens_since_fence is None or tokens_since_fence > FENCE_REACH))
     closing = [*dated, *([Note(NoteKind.FENCE)] if fenced else [])]
     language = _language(text, window) if closing else ""
     return [*notes, *(replace(note, why=language) for note in closing)]
@@ -97,11 +95,11 @@ def fact_note(text: str, date: datetime.date, *, correction: bool = False) -> st
     return f"{wording.correction if correction else wording.memory} ({date.isoformat()}): {text}"
 
 
-def best_summary(store_id: int, chat_id: int, first_depth: int) -> Summary | None:
-    """This chat's own newest, once it has turns out of view; else the newest of another chat in its story."""
+def best_summary(store_id: int, chat_id: int, *, own: bool) -> Summary | None:
+    """This chat's own newest, if that is wanted and exists; else the newest of another chat in its story."""
     holding = _holding(store_id)
-    own = holding.filter(chat_id=chat_id).order_by("depth", "pk").last() if first_depth else None
-    return own or holding.exclude(chat_id=chat_id).order_by("pk").last()
+    newest = holding.filter(chat_id=chat_id).order_by("depth", "pk").last() if own else None
+    return newest or holding.exclude(chat_id=chat_id).order_by("pk").last()
 
 
 def _holding(store_id: int) -> QuerySet[Summary]:
@@ -112,7 +110,7 @@ def _holding(store_id: int) -> QuerySet[Summary]:
 def _summary(setup: Setup, first_depth: int, noted: Noted) -> list[Note]:
     chat = setup.chat
     wanted = setup.settings.summaries or Reading.objects.filter(chat=chat, takes_summary=True).exists()
-    best = best_summary(chat.store_id, chat.pk, first_depth) if wanted and chat.store_id else None
+    best = best_summary(chat.store_id, chat.pk, own=first_depth > 0) if wanted and chat.store_id else None
     if best is None or best.flagged or (NoteKind.SUMMARY, best.pk) in noted:
         return []
     # One made for the next step waits for it, as long as the prompt already tells all that is out of view.
@@ -137,7 +135,7 @@ def _pinned(setup: Setup) -> list[Note]:
     """Oldest first, up to an eighth of the context. The rest can still be recalled."""
     if setup.chat.store_id is None or setup.connection is None:
         return []
-    room, notes = setup.connection.context // 8, []
+    room, notes = setup.context // 8, []
     pinned = facts.sendable(setup.chat.store_id).filter(pinned=True).order_by("pk")
     for pk, text, date in pinned.values_list("pk", "text", "date")[:MOST_PINNED]:
         room -= count_tokens(fact_note(text, date))

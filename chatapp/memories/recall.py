@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from django.db.models import QuerySet
-from memory.withholding import withheld_in
 
 from chatapp.chats.models import Message, Speaker
 from chatapp.macros.scope import Scope
@@ -17,6 +16,7 @@ from memory.models.vectors import Kind
 from memory.search import background, relevance, shelf
 from memory.search.passages import best_passage
 from memory.search.values import Match
+from memory.withholding import withheld_in
 from memory.wording import language_of, wording_for
 from providers.tokens import count_tokens
 

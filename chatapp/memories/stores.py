@@ -18,7 +18,7 @@ from memory.models import Source, Store, Summary
 def store_for_new_chat(user: User, persona: Persona | None, character: Character) -> Store:
     """Until the user says to continue, a second chat has a store of its own, so nothing is carried over unasked."""
     whose = {"owner": user, "persona": persona, "character": character}
-    current = Story.objects.filter(**whose, chosen__isnull=False).order_by("chosen").last()
+    current = current_story(user.pk, persona.pk if persona else None, character.pk)
     if current is None:
         return Story.objects.create(**whose, chosen=timezone.now())
     if current.next_chat == NextChat.CONTINUE:
@@ -29,9 +29,24 @@ def store_for_new_chat(user: User, persona: Persona | None, character: Character
     return Story.objects.create(**whose, earlier=current)
 
 
+def current_story(user_id: int, persona_id: int | None, character_id: int) -> Story | None:
+    """The one that decides what a new chat does."""
+    stories = Story.objects.filter(owner=user_id, persona_id=persona_id, character=character_id)
+    return stories.exclude(chosen=None).order_by("chosen").last()
+
+
 def own_store(user: User, persona: Persona | None, character: Character) -> Store:
     """A store that no other chat shares, for an imported one."""
     return Story.objects.create(owner=user, persona=persona, character=character)
+
+
+def store_of(chat: Chat) -> Store:
+    """A chat whose memories were erased gets a new store when it next needs one."""
+    if chat.store is None:
+        Chat.objects.filter(pk=chat.pk, store=None).update(store=own_store(chat.owner, chat.persona, chat.character))
+        chat.refresh_from_db(fields=["store"])
+    assert chat.store
+    return chat.store
 
 
 @transaction.atomic
@@ -53,6 +68,16 @@ def continue_history(chat: Chat) -> None:
 def choose_story(story: Story, next_chat: NextChat) -> None:
     """Make this the story that decides what new chats do."""
     Story.objects.filter(pk=story.pk).update(chosen=timezone.now(), next_chat=next_chat, earlier=None)
+
+
+@transaction.atomic
+def erase(story: Story) -> None:
+    """Forget every fact and summary. Its chats go on in an empty story, and what was read is not read again."""
+    fields = ("owner_id", "persona_id", "character_id", "chosen", "next_chat", "earlier_id")
+    empty = Story.objects.create(**{name: getattr(story, name) for name in fields})
+    Chat.objects.filter(store=story).update(store=empty)
+    Story.objects.filter(earlier=story).update(earlier=empty)
+    story.delete()
 
 
 def _close_other_chats(story: Story) -> None:

@@ -4,6 +4,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 LONGEST_FACT = 500
+LONGEST_NAME = 80
+MOST_NAMES = 20
 LONGEST_SUMMARY = 8000
 
 
