@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from chatapp.prompt.kinds import Kind
 from chatapp.prompt.notes import CLOSE, EXPLANATION, OPEN, disarm
@@ -78,14 +79,18 @@ def size_of_notes(notes: Sequence[Piece]) -> int:
 
 
 def _head(frame: Frame) -> list[Section]:
-    guide = Piece(Kind.NOTES_GUIDE, EXPLANATION)
-    if frame.as_authored:
-        return [Section("system", guide.text, guide.kind), *(_as_authored(piece) for piece in frame.head)]
-    head = [Section("system", disarm(piece.text), piece.kind, piece.source) for piece in frame.head]
-    return [*head, Section("system", guide.text, guide.kind)]
+    leading = list(takewhile(lambda piece: piece.role == "system" or not frame.as_authored, frame.head))
+    return [
+        *(Section("system", disarm(piece.text), piece.kind, piece.source) for piece in leading),
+        Section("system", EXPLANATION, Kind.NOTES_GUIDE),
+        *map(_as_authored, frame.head[len(leading) :]),
+    ]
 
 
 def _as_authored(piece: Piece, *, stable: bool = True) -> Section:
+    if piece.role == "system":
+        # A late system message is moved, refused or taken for the whole card, depending on the provider.
+        return _as_notes([piece], stable=stable)[0]
     return Section(piece.role, disarm(piece.text), piece.kind, piece.source, stable)
 
 

@@ -64,8 +64,12 @@ class Setup:
     def connection(self) -> Connection | None:
         for chosen in (self.chat.connection, self.choices.connection):
             if chosen and (chosen.shared or chosen.owner_id == self.user.pk):
-                return chosen
-        return default_connection(self.user)
+                break
+        else:
+            chosen = default_connection(self.user)
+        if chosen and chosen.owner_id == self.user.pk:
+            chosen.owner = self.user  # Saves the call a query.
+        return chosen
 
     @cached_property
     def preset(self) -> Preset | None:

@@ -1,0 +1,215 @@
+"""Everything that changes a chat. Pages, sockets and commands all come through here."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from chatapp.accounts.models import User
+from chatapp.characters.access import choices_for
+from chatapp.characters.models import Character
+from chatapp.chats import tree, typed_text
+from chatapp.chats.errors import Refused
+from chatapp.chats.models import UNDO_PERIOD, Chat, Message, Speaker, Status
+from chatapp.memories import stores
+from chatapp.personas.access import default_persona
+from chatapp.personas.models import Persona
+from chatapp.replies import leases
+from chatapp.replies.events import announce
+from chatapp.turns.setup import load_setup
+
+WRITERS = (Speaker.USER, Speaker.NARRATOR, Speaker.OUT_OF_CHARACTER)
+
+
+@transaction.atomic
+def start_chat(user: User, character: Character, *, persona: Persona | None = None, greeting: bool = True) -> Chat:
+    persona = persona or choices_for(user, character).persona or default_persona(user)
+    store = stores.store_for_new_chat(user, persona, character)
+    chat = Chat.objects.create(owner=user, character=character, persona=persona, store=store)
+    if greeting:
+        tree.add_history(chat, [typed_text.greetings(load_setup(chat))])
+    return chat
+
+
+def send(chat: Chat, text: str, *, send_id: UUID, follows: int | None, speaker: str = Speaker.USER) -> Message | None:
+    """Store a message and return its live reply; None if this send was already made. No text lets the character go on.
+
+    `follows` is the last message that the sender saw.
+    """
+    if speaker not in WRITERS:
+        raise Refused(_("You can write as yourself, as the narrator or out of character."))
+    with _changing(chat, send_id) as repeated:
+        if repeated:
+            return None
+        end = tree.end(chat)
+        seen = end if end and not end.deleted_at and end.speaker != Speaker.NUDGE else tree.leaf(chat)
+        if (seen.pk if seen else None) != follows:
+            raise Refused(_("This chat has moved on in another tab. Read the newest message, then send again."))
+        if text.strip():
+            end = tree.append(chat, end, send_id=send_id, **typed_text.fields(load_setup(chat), end, speaker, text))
+        elif seen and seen.speaker != Speaker.CHARACTER and not seen.hidden:
+            return tree.append(chat, end, **_reply_fields(chat, send_id))
+        else:
+            end = tree.append(chat, end, send_id=send_id, speaker=Speaker.NUDGE)
+        return tree.append(chat, end, **_reply_fields(chat))
+
+
+def regenerate(message: Message, *, send_id: UUID) -> Message | None:
+    """Write another reply beside this one."""
+    chat = message.chat
+    with _changing(chat, send_id, message) as repeated:
+        if repeated:
+            return None
+        _require_reply(message)
+        if message.on_path and not (message.text or message.thinking or message.children.exists()):
+            # An attempt that brought nothing is not worth keeping as a swipe.
+            return _update(message, send_id=send_id, created=timezone.now(), tool_rounds=[], **leases.fresh())
+        return tree.fork(chat, message, **_reply_fields(chat, send_id))
+
+
+def continue_reply(message: Message) -> Message:
+    with _changing(message.chat, None, message):
+        _require_reply(message)
+        if message != tree.leaf(message.chat) or message.hidden or not message.text.strip():
+            raise Refused(_("Only the last reply can be continued, and only if it has text."))
+        # Asked to go on, a model starts at the next word, without the space before it.
+        text = message.text + ("" if typed_text.ends_between_words(message.text) else " ")
+        return _update(message, text=text, seams=[*message.seams, [len(message.text), len(text)]], **leases.fresh())
+
+
+def edit(message: Message, text: str) -> None:
+    """Change a message in place."""
+    chat = message.chat
+    with _changing(chat, None, message):
+        if message.speaker == Speaker.CHARACTER:
+            _update(message, text=typed_text.checked(text), seams=[], tool_rounds=[], leaks=[])
+        else:
+            fields = typed_text.fields(load_setup(chat), message.parent, message.speaker, text)
+            later_turns = tree.path(chat).filter(depth__gt=message.depth).exclude(speaker=Speaker.CHARACTER)
+            if message.on_path and not later_turns.exists():
+                # Nothing rests on its notes yet, so the next reply chooses them for the new text.
+                _update(message, text=fields["text"], notes=None, state=fields["state"])
+            else:
+                _update(message, text=fields["text"])
+        Chat.objects.filter(pk=chat.pk).update(edits=F("edits") + 1)
+        _update(message, edit=Chat.objects.values_list("edits", flat=True).get(pk=chat.pk))
+        stores.message_edited(message)
+    announce(chat.pk, [message.pk])
+
+
+def edit_as_branch(message: Message, text: str, *, send_id: UUID) -> Message | None:
+    """Put the new text beside the old. Returns the live reply, if the message was on the user's side."""
+    chat = message.chat
+    with _changing(chat, send_id, message) as repeated:
+        if repeated:
+            return None
+        if message.speaker != Speaker.CHARACTER:
+            fields = typed_text.fields(load_setup(chat), message.parent, message.speaker, text)
+            return tree.append(chat, tree.fork(chat, message, send_id=send_id, **fields), **_reply_fields(chat))
+        tree.fork(
+            chat, message, send_id=send_id, speaker=message.speaker, name=message.name, text=typed_text.checked(text)
+        )
+    announce(chat.pk)
+    return None
+
+
+def select(message: Message) -> None:
+    """Swipe to a message, or switch to its branch."""
+    with _changing(message.chat, None, message):
+        tree.select(message.chat, message)
+    announce(message.chat_id)
+
+
+def branch_from(message: Message) -> None:
+    """End the path at this message, so that the next one starts a new branch."""
+    with _changing(message.chat, None, message):
+        tree.select(message.chat, message)
+        tree.cut(message.chat, message.depth + 1)
+    announce(message.chat_id)
+
+
+def delete(message: Message) -> None:
+    chat = message.chat
+    with _changing(chat, None, message):
+        was_last = message == tree.leaf(chat)
+        _update(message, deleted_at=timezone.now())
+        stores.path_changed(chat, left=[message.pk], joined=[])
+        if was_last and (other := tree.siblings(message).last()):
+            tree.select(chat, other)
+    announce(chat.pk)
+
+
+def undo_delete(message: Message) -> None:
+    chat = message.chat
+    with _changing(chat, None, message):
+        if message.deleted_at and message.deleted_at < timezone.now() - UNDO_PERIOD:
+            raise Refused(_("This message was deleted too long ago to bring back."))
+        _update(message, deleted_at=None)
+        tree.select(chat, message)
+        stores.path_changed(chat, left=[], joined=[message.pk])
+    announce(chat.pk)
+
+
+def set_hidden(message: Message, hidden: bool) -> None:
+    with _changing(message.chat, None, message):
+        _update(message, hidden=hidden)
+        stores.path_changed(message.chat, left=[message.pk] * hidden, joined=[message.pk] * (not hidden))
+    announce(message.chat_id, [message.pk])
+
+
+def release_entry(chat: Chat, entry_id: int) -> None:
+    """Take a resident entry out of the prompt. It comes back if it is triggered again."""
+    with _changing(chat, None):
+        on_path = Message.objects.filter(chat=chat, on_path=True).order_by("depth")
+        # On the user's message, so that it holds for every swipe of the reply.
+        if holder := on_path.exclude(speaker=Speaker.CHARACTER).last():
+            _update(holder, released=sorted({*holder.released, entry_id}))
+
+
+def request_stop(chat: Chat) -> None:
+    """Whichever process writes the reply sees this the next time that it saves."""
+    Message.objects.filter(chat=chat, status=Status.LIVE).update(stop_requested=True)
+    leases.interrupt_lapsed(chat)
+
+
+@transaction.atomic
+def delete_chat(chat: Chat) -> None:
+    stores.chat_deleted(chat)
+    chat.delete()
+
+
+@contextmanager
+def _changing(chat: Chat, send_id: UUID | None, message: Message | None = None) -> Iterator[bool]:
+    """Holds the chat's lock while no reply is live. Yields whether this send has been made before."""
+    with transaction.atomic():
+        if not Chat.objects.filter(pk=chat.pk).update(updated=timezone.now()):
+            raise Refused(_("This chat has been deleted."))
+        repeated = send_id is not None and Message.objects.filter(chat=chat, send_id=send_id).exists()
+        if not repeated and Message.objects.filter(chat=chat, status=Status.LIVE).exists():
+            if not leases.interrupt_lapsed(chat):
+                raise Refused(_("A reply is still being written. Wait for it, or stop it."))
+        if message:
+            message.refresh_from_db()
+            message.chat = chat
+        yield repeated
+
+
+def _reply_fields(chat: Chat, send_id: UUID | None = None) -> dict[str, Any]:
+    return {"speaker": Speaker.CHARACTER, "name": chat.character.name, "send_id": send_id or uuid4(), **leases.fresh()}
+
+
+def _require_reply(message: Message) -> None:
+    if message.speaker != Speaker.CHARACTER or message.deleted_at:
+        raise Refused(_("That works only on one of the character's replies."))
+
+
+def _update(message: Message, **fields: Any) -> Message:
+    for name, value in fields.items():
+        setattr(message, name, value)
+    message.save(update_fields=fields)
+    return message
