@@ -190,9 +190,9 @@ def _changing(chat: Chat, send_id: UUID | None, message: Message | None = None) 
         if not Chat.objects.filter(pk=chat.pk).update(updated=timezone.now()):
             raise Refused(_("This chat has been deleted."))
         repeated = send_id is not None and Message.objects.filter(chat=chat, send_id=send_id).exists()
-        if not repeated and Message.objects.filter(chat=chat, status=Status.LIVE).exists():
-            if not leases.interrupt_lapsed(chat):
-                raise Refused(_("A reply is still being written. Wait for it, or stop it."))
+        busy = not repeated and Message.objects.filter(chat=chat, status=Status.LIVE).exists()
+        if busy and not leases.interrupt_lapsed(chat):
+            raise Refused(_("A reply is still being written. Wait for it, or stop it."))
         if message:
             message.refresh_from_db()
             message.chat = chat
