@@ -38,7 +38,7 @@ def copy_book(book: Book, owner: AbstractBaseUser, name: str = "") -> Book:
 
 @transaction.atomic
 def copy_entries(entries: QuerySet[Entry], book: Book) -> int:
-    copies = _renumbered(entries, book)
+    copies = _renumbered(entries.defer(None), book)
     for entry in copies:
         entry.pk = None
     return len(Entry.objects.bulk_create(copies, batch_size=500))
@@ -49,12 +49,14 @@ def move_entries(entries: QuerySet[Entry], book: Book) -> int:
     """They keep their ids, so chats in which they are resident keep them too."""
     leaving = entries.exclude(book=book)
     mark_changed(leaving.values_list("book_id", flat=True))
-    return Entry.objects.bulk_update(_renumbered(leaving.only("uid", "book"), book), ["book", "uid"], batch_size=200)
+    return Entry.objects.bulk_update(
+        _renumbered(leaving.defer(None).only("uid", "book"), book), ["book", "uid"], batch_size=200
+    )
 
 
 def _renumbered(entries: QuerySet[Entry], book: Book) -> list[Entry]:
     mark_changed([book.pk])
-    result = list(entries.select_related(None).order_by("book", "uid"))
+    result = list(entries.select_related(None).order_by("book_id", "uid"))
     for entry, uid in zip(result, count(book.next_uid()), strict=False):
         entry.book, entry.uid = book, uid
     return result

@@ -1,15 +1,21 @@
 """The scanner's reasons, in words."""
 
 from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
 
 from lorebook.values import Why
 
-_WORDS = {
+_WORDS: dict[str, StrOrPromise] = {
     Why.KEY: _("key “{detail}”"),
     Why.RECURSION: _("through {detail}"),
     Why.CONSTANT: _("constant"),
     Why.STICKY: _("still sticky"),
     Why.MEANING: _("found by meaning"),
+    # The ways in which an entry is noted without a scan.
+    "again": _("repeated, to stay near the end"),
+    "carried": _("carried over from earlier turns"),
+    "resident": _("already resident"),
+    "search": _("looked up by the character"),
     Why.DISABLED: _("it is disabled"),
     Why.GENERATION: _("it is only for: {detail}"),
     Why.FILTER: _("its character filter ({detail}) leaves this character out"),
@@ -32,4 +38,4 @@ _WORDS = {
 
 def explain(why: str, detail: str = "") -> str:
     """Plain text, in the reader's language, for a `Reason`'s code and detail."""
-    return str(_WORDS[Why(why)]).format(detail=detail) if why in _WORDS else detail
+    return str(_WORDS[why]).format(detail=detail) if why in _WORDS else detail

@@ -184,9 +184,8 @@ class _Scanner:
             return Reason(Why.DISABLED)
         if entry.triggers and scene.generation not in entry.triggers:
             return Reason(Why.GENERATION, ", ".join(entry.triggers))
-        for listed, own in ((entry.filter_names, scene.character_names), (entry.filter_tags, scene.character_tags)):
-            if listed and {*map(str.casefold, listed)}.isdisjoint(map(str.casefold, own)) != entry.filter_excludes:
-                return Reason(Why.FILTER, ", ".join(listed))
+        if entry.filtered_out(scene.character_names, scene.character_tags):
+            return Reason(Why.FILTER, ", ".join(entry.filter_names + entry.filter_tags))
         if entry.delay and scene.message_count < entry.delay:
             return Reason(Why.DELAY, str(entry.delay))
         if entry.cooldown and self.clock.holds("cooldown", entry) and entry.id not in self.sticky:

@@ -1,6 +1,6 @@
 """What goes into a scan and what comes out, as plain values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import Any, Literal
@@ -118,6 +118,13 @@ class LoreEntry:
     @property
     def groups(self) -> list[str]:
         return list(dict.fromkeys(filter(None, map(str.strip, self.group.split(",")))))
+
+    def filtered_out(self, names: Iterable[str], tags: Iterable[str]) -> bool:
+        """Whether its filter leaves out a character with these names and tags."""
+        return any(
+            listed and {*map(str.casefold, listed)}.isdisjoint(map(str.casefold, own)) != self.filter_excludes
+            for listed, own in ((self.filter_names, names), (self.filter_tags, tags))
+        )
 
     @property
     def left_to_chance(self) -> bool:

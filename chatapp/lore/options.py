@@ -1,8 +1,6 @@
 """The site's settings, as the scanner takes them."""
 
-from chatapp.accounts.models import User
 from chatapp.preferences.declared import Settings
-from chatapp.preferences.resolve import settings_for
 from lorebook.values import ScanSettings
 
 
@@ -24,7 +22,3 @@ def scan_settings(settings: Settings, context_tokens: int | None = None) -> Scan
         book_order=settings.lore_book_order,
         budget=min(budgets, default=None),
     )
-
-
-def scan_settings_of_user(user: User) -> ScanSettings:
-    return scan_settings(settings_for(user))

@@ -31,7 +31,7 @@ def scan_turn(
     character: Character,
     persona: Persona | None,
     authors_note: str,
-    context_tokens: int,
+    context_tokens: int | None,
     expand: Callable[[str], str],
     rng: Random,
     greeting_index: int = 0,

@@ -8,8 +8,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-# A comma inside `/a{1,2}/` or `{{pick:a,b}}` does not end a key.
-_KEY = re.compile(r"\s*(/(?:\\.|[^/\\\n])+/[gimsuy]*(?=\s*(?:[,，\n]|$))|(?:\{\{[^{}\n]*\}\}|[^,，\n])+)")
+# A comma does not end a key inside `/a{1,2}/` or `{{pick:a,b}}`, or after a backslash.
+_KEY = re.compile(r"\s*(?:(/(?:\\.|[^/\\\n])+/[gimsuy]*)(?=\s*(?:[,，\n]|$))|((?:\{\{[^{}\n]*\}\}|\\[,，]|[^,，\n])+))")
 
 
 class BadBook(ValueError):
@@ -77,4 +77,9 @@ def texts(value: Any) -> list[str]:
 
 
 def split_keys(line: str) -> list[str]:
-    return [key for key in map(str.strip, _KEY.findall(line)) if key]
+    keys = (pattern or re.sub(r"\\([,，])", r"\1", plain).strip() for pattern, plain in _KEY.findall(line))
+    return [key for key in keys if key]
+
+
+def join_keys(keys: list[str]) -> str:
+    return ", ".join(key if split_keys(key) == [key] else re.sub("([,，])", r"\\\1", key) for key in keys)

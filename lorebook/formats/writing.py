@@ -66,6 +66,7 @@ def _card_entry(world: Raw) -> Raw:
     extensions = world.pop("extensions", None)
     extensions = dict(extensions) if isinstance(extensions, dict) else {}
     uid = world.pop("uid")
+    world["role"] = world["role"] or 0
     card = {
         "id": uid if isinstance(world.get("id", uid), int) else world["id"],
         "enabled": not world.pop("disable"),
