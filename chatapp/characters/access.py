@@ -3,6 +3,7 @@ from django.shortcuts import get_object_or_404
 
 from chatapp.accounts.models import User
 from chatapp.characters.models import Character, CharacterChoices
+from lorebook.models import Book
 
 
 def usable_characters(user: User) -> QuerySet[Character]:
@@ -18,3 +19,8 @@ def choices_for(user: User, character: Character) -> CharacterChoices:
     """The user's choices, unsaved if they have made none."""
     chosen = CharacterChoices.objects.filter(user=user, character=character).first()
     return chosen or CharacterChoices(user=user, character=character)
+
+
+def books_of(character: Character) -> QuerySet[Book]:
+    """The card's books, less any of another owner that are no longer shared."""
+    return character.books.filter(Q(owner=character.owner_id) | Q(shared=True)).order_by("pk")

@@ -73,13 +73,13 @@ class Character(Pictured):
 
 
 class CardRemainder(models.Model):
-    """The fields of an imported card that we do not use, kept for export. They can be large, and no turn reads them."""
+    """An imported card as it was written, so that an export loses nothing. It can be large, and no turn reads it."""
 
     character = models.OneToOneField(Character, models.CASCADE, primary_key=True, related_name="remainder")
     document = models.JSONField(default=dict)
 
     def __str__(self) -> str:
-        return f"Other fields of character {self.character_id}"
+        return f"Original of character {self.character_id}"
 
 
 class CharacterChoices(models.Model):

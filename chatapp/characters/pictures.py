@@ -15,9 +15,9 @@ from django.http import Http404, HttpResponse
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from chatapp.characters.errors import BadFile
+from chatapp.characters.errors import BadFile, BadPicture
+from chatapp.site.limits import PICTURE_PIXELS
 
-PICTURE_PIXELS = 40_000_000
 FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "AVIF")
 # The box that each stored size fits in, and its quality.
 SIZES = {"full": ((1536, 1536), 90), "small": ((480, 480), 78)}
@@ -54,6 +54,16 @@ def store_picture(content: bytes) -> str:
 
 def copy_picture(name: str) -> str:
     return _write({size: picture_path(name, size).read_bytes() for size in SIZES}) if has_picture(name) else ""
+
+
+def picture_png(name: str) -> bytes:
+    """The picture as a PNG, or a plain one in a card's proportions if there is none."""
+    from PIL import Image
+
+    output = io.BytesIO()
+    with Image.open(picture_path(name)) if has_picture(name) else Image.new("RGB", (400, 600), "#e3dbcb") as image:
+        image.save(output, "PNG", compress_level=2)
+    return output.getvalue()
 
 
 def has_picture(name: str) -> bool:
@@ -116,7 +126,7 @@ def _encoded(content: bytes) -> dict[str, bytes]:
     except (BadFile, Image.DecompressionBombError):
         raise too_big from None
     except Exception:  # Pillow's decoders raise errors of many kinds.
-        raise BadFile(_("The picture is damaged, or is not a PNG, JPEG, WebP, GIF or AVIF.")) from None
+        raise BadPicture(_("The picture is damaged, or is not a PNG, JPEG, WebP, GIF or AVIF.")) from None
     return encoded
 
 

@@ -2,12 +2,10 @@
 
 from django.utils.translation import gettext as _
 
-MACRO_DEPTH = 40
-MACRO_CALLS = 20_000
-MACRO_CHARACTERS = 2_000_000
+from chatapp.site.limits import MACRO_CALLS, MACRO_CHARACTERS, MACRO_DEPTH, TooLarge
 
 
-class MacroLimit(ValueError):
+class MacroLimit(TooLarge):
     """A text's macros go past a limit. The message is for the person chatting."""
 
 

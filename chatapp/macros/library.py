@@ -79,6 +79,7 @@ VOLATILE: dict[str, Function] = {
     "idle_duration": lambda scope, arguments: clock.in_words(scope.idle),
     "idleduration": lambda scope, arguments: clock.in_words(scope.idle),
     "lastmessage": lambda scope, arguments: scope.last_message,
+    "lastchatmessage": lambda scope, arguments: scope.last_message,
     "lastusermessage": lambda scope, arguments: scope.last_user_message,
     "lastcharmessage": lambda scope, arguments: scope.last_char_message,
     "lastmessageid": lambda scope, arguments: "" if scope.last_message_id is None else str(scope.last_message_id),

@@ -12,6 +12,7 @@ class Persona(Pictured):
     description = models.TextField(blank=True)
     # Set when the description belongs inside the history instead of the head.
     depth = models.PositiveSmallIntegerField(null=True, blank=True)
+    notes = models.TextField(blank=True)  # Never sent.
     is_default = models.BooleanField(default=False)
     books = models.ManyToManyField("lorebook.Book", blank=True, related_name="personas")
     fingerprint = models.CharField(max_length=64, blank=True, editable=False)  # Of what it was imported from.

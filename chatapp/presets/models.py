@@ -6,7 +6,14 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from chatapp.prompt.values import STANDARD_PROMPTS, PresetPrompt, PromptList
+from chatapp.prompt.values import STANDARD_PROMPTS, PresetPrompt, PromptList, Slot
+
+_MARKERS = frozenset(Slot) - {Slot.MAIN, Slot.POST_HISTORY}
+
+
+def is_marker(identifier: str) -> bool:
+    """Whether the prompt only marks a place for the card, the lore or the chat, and has no text of its own."""
+    return identifier in _MARKERS
 
 
 def prompt_row(prompt: PresetPrompt, *, name: str = "", enabled: bool = True) -> dict[str, Any]:
@@ -29,6 +36,7 @@ class Preset(models.Model):
     # In the row, not a table of their own, so that a turn reads its preset with no further query.
     prompts = models.JSONField(default=standard_rows, blank=True)
     wording = models.JSONField(default=dict, blank=True)  # The texts of PromptList that differ from the standard.
+    extra = models.JSONField(default=dict, blank=True, editable=False)  # Fields of an imported preset, kept for export.
     fingerprint = models.CharField(max_length=64, blank=True, editable=False)  # Of what it was imported from.
 
     def __str__(self) -> str:
