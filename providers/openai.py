@@ -22,7 +22,7 @@ def body(endpoint: Endpoint, request: ChatRequest, *, thinks: bool) -> Json:
     marker: Json = {}
     if profile.marker:
         mark(messages)
-        explicit = {profile.marker: {"mode": "explicit"}}
+        explicit: Json = {profile.marker: {"mode": "explicit"}}
         marker = cache_control(hour=endpoint.hour_cache) if profile.marker == "cache_control" else explicit
     result: Json = {
         "messages": [_message(message, marker, profile, request) for message in messages],

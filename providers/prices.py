@@ -95,8 +95,6 @@ def list_prices(listing: Json, at: datetime, prompt: int = 0, *, peak_on_weekday
         start, end = time.fromisoformat(period["start_time"]), time.fromisoformat(period["end_time"])
         return start <= at.timetz() < end if start < end else not end <= at.timetz() < start
 
-    period = next(filter(holds, reversed(listing.get("periods", []))), {"tiers": {}})
-    return {
-        name: next(price for start, price in reversed(tiers) if prompt > start)
-        for name, tiers in period["tiers"].items()
-    }
+    period = next(filter(holds, reversed(listing.get("periods", []))), None)
+    prices: Json = period["tiers"] if period else {}
+    return {name: next(price for start, price in reversed(tiers) if prompt > start) for name, tiers in prices.items()}

@@ -27,6 +27,7 @@ class Profile:
     kind: Literal["hosted", "local", "other", "builtin"]
     base_url: str = ""
     keys_url: str = ""  # Where a person gets a key.
+    suggested_model: str = ""
     wire: Literal["openai", "anthropic"] = "openai"
     price_list: str = ""  # The provider's id in genai-prices.
     peak_on_weekdays_only: bool = False  # The price list knows the peak hours, but not the days.

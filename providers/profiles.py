@@ -33,6 +33,7 @@ DEEPSEEK = Profile(
     "hosted",
     "https://api.deepseek.com",
     "https://platform.deepseek.com/api_keys",
+    suggested_model="deepseek-flash",
     price_list="deepseek",
     peak_on_weekdays_only=True,
     cache=CacheRules("units", 12 * HOUR, minimum=64, holds_reply=True),
@@ -57,6 +58,7 @@ OPENAI = Profile(
     "hosted",
     "https://api.openai.com/v1",
     "https://platform.openai.com/api-keys",
+    suggested_model="gpt-6-luna",
     price_list="openai",
     cache=markers(1024, lifetime=1800),
     marker="prompt_cache_breakpoint",
@@ -90,6 +92,7 @@ ANTHROPIC = Profile(
     "https://api.anthropic.com/v1",
     "https://console.anthropic.com/settings/keys",
     wire="anthropic",
+    suggested_model="claude-haiku-5-5",
     price_list="anthropic",
     cache=markers(512),
     marker="cache_control",
@@ -122,6 +125,7 @@ GEMINI = Profile(
     "hosted",
     "https://generativelanguage.googleapis.com/v1beta/openai",
     "https://aistudio.google.com/apikey",
+    suggested_model="gemini-3.5-flash-lite",
     price_list="google",
     cache=CacheRules(minimum=4096),
     thinking_off=None,
@@ -146,6 +150,7 @@ OPENROUTER = Profile(
     "hosted",
     "https://openrouter.ai/api/v1",
     "https://openrouter.ai/settings/keys",
+    suggested_model="deepseek/deepseek-v4-flash",
     price_list="openrouter",
     # It would cut the middle out of an overlong prompt instead of saying so.
     body={"transforms": []},
@@ -177,6 +182,7 @@ KIMI = Profile(
     "hosted",
     "https://api.moonshot.ai/v1",
     "https://platform.moonshot.ai/console/api-keys",
+    suggested_model="kimi-k2.6",
     price_list="moonshotai",
     thinking_off=thinking("disabled"),
     thinking_on=thinking("enabled"),
@@ -204,6 +210,7 @@ MINIMAX = Profile(
     "hosted",
     "https://api.minimax.io/v1",
     "https://platform.minimax.io",
+    suggested_model="MiniMax-M3",
     price_list="minimax",
     cache=CacheRules(minimum=512),
     thinking_off=None,
@@ -289,6 +296,7 @@ CUSTOM_MESSAGES = replace(
     kind="other",
     base_url="",
     keys_url="",
+    suggested_model="",
     price_list="",
     silence=300,
 )
@@ -296,6 +304,9 @@ CUSTOM_MESSAGES = replace(
 HOSTED = (DEEPSEEK, OPENROUTER, ANTHROPIC, OPENAI, GEMINI, KIMI, MINIMAX)
 LOCAL = (LLAMACPP, OLLAMA, LMSTUDIO, KOBOLDCPP, VLLM)
 PROFILES = {profile.name: profile for profile in (*HOSTED, *LOCAL, BUILTIN, CUSTOM, CUSTOM_MESSAGES)}
+
+# How a local server signs the rows of its model list.
+SERVERS_BY_OWNER = {"llamacpp": LLAMACPP, "library": OLLAMA, "koboldcpp": KOBOLDCPP, "vllm": VLLM}
 
 
 @lru_cache(maxsize=256)

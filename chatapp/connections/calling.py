@@ -1,22 +1,27 @@
 """Calls through a connection."""
 
-from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from channels.db import database_sync_to_async
+from django.conf import settings
+from django.utils.translation import gettext as _
 
+from chatapp.connections.access import may_run_builtin
 from chatapp.connections.actions import update_listing
 from chatapp.connections.models import SMALLEST_CONTEXT, Connection
 from chatapp.preferences.resolve import site_settings
 from providers import catalog, streaming
+from providers.builtin import servers
 from providers.endpoint import Endpoint
 from providers.prices import price_list_version
-from providers.types import ChatRequest, ProviderError, StreamEvent
+from providers.types import ChatRequest, Problem, ProviderError, StreamEvent
 
 
 async def stream(connection: Connection, request: ChatRequest) -> AsyncGenerator[StreamEvent, None]:
-    async with aclosing(streaming.stream(await endpoint_of(connection), request)) as events:
+    async with reach(connection) as endpoint, aclosing(streaming.stream(endpoint, request)) as events:
         async for event in events:
             yield event
 
@@ -28,14 +33,17 @@ async def refresh(connection: Connection) -> None:
     if connection.profile.kind == "hosted":
         return
     with suppress(ProviderError):
-        model = await catalog.describe(await endpoint_of(connection))
+        async with reach(connection) as endpoint:
+            model = await catalog.describe(endpoint)
         if model and model.context and SMALLEST_CONTEXT <= model.context != connection.reported_context:
             await database_sync_to_async(connection.note_context)(model.context)
 
 
-async def endpoint_of(connection: Connection) -> Endpoint:
+@asynccontextmanager
+async def reach(connection: Connection) -> AsyncIterator[Endpoint]:
+    """The connection's endpoint. The built-in model runs for as long as the block does, and usually longer."""
     trusted = Connection.owner.is_cached(connection) and connection.owner.is_superuser
-    return Endpoint(
+    endpoint = Endpoint(
         connection.profile,
         connection.base_url,
         connection.model,
@@ -45,6 +53,18 @@ async def endpoint_of(connection: Connection) -> Endpoint:
         silence=connection.silence_seconds,
         public_only=not (trusted or await database_sync_to_async(_may_be_private)(connection)),
     )
+    if not connection.is_builtin:
+        yield endpoint
+        return
+    if not may_run_builtin(connection.owner):
+        words = _("The built-in model cannot run on this site. Choose another connection.")
+        raise ProviderError(Problem.UNREACHABLE, words)
+    if connection.awaits_download:
+        words = _("The built-in model’s file is not here yet. The connection’s page shows how far it has come.")
+        raise ProviderError(Problem.UNREACHABLE, words)
+    context = connection.chosen_context or connection.profile.assumed_context
+    async with servers.serving(connection.model_path, context, settings.MODELS_DIR / "server.log") as server:
+        yield replace(endpoint, base_url=server.url, key=server.key)
 
 
 def _may_be_private(connection: Connection) -> bool:

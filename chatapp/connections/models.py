@@ -1,6 +1,7 @@
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
+from pathlib import Path
 
 from django.conf import settings
 from django.db import models
@@ -10,7 +11,7 @@ from django.utils import timezone
 from chatapp.connections import keys
 from providers.prices import Rates, list_prices
 from providers.profile import HOUR, Profile
-from providers.profiles import profile_for
+from providers.profiles import BUILTIN, profile_for
 from providers.types import Usage
 
 # An expired cache reprices the whole prompt, so a paid connection keeps it this short unless its owner chooses more.
@@ -24,11 +25,14 @@ class Connection(models.Model):
     provider = models.CharField(max_length=40, default="custom")
     base_url = models.CharField(max_length=500, blank=True)
     model = models.CharField(max_length=300, blank=True)
+    # The built-in model's file once it is here: a whole path, or one inside the models folder.
+    model_file = models.CharField(max_length=1000, blank=True)
     sealed_key = models.TextField(blank=True, editable=False)
     free = models.BooleanField(default=False)
     is_default = models.BooleanField(default=False)
     shared = models.BooleanField(default=False)
     member_monthly_limit = models.DecimalField(max_digits=10, decimal_places=2, null=True, blank=True)
+    default_of_members = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True, related_name="+")
 
     # The owner's choices.
     chosen_context = models.PositiveIntegerField(null=True, blank=True)
@@ -60,6 +64,18 @@ class Connection(models.Model):
     def profile(self) -> Profile:
         profile = profile_for(self.provider, self.model, self.base_url)
         return replace(profile, thinking_off=None) if self.reported_always_thinks else profile
+
+    @property
+    def is_builtin(self) -> bool:
+        return self.provider == BUILTIN.name
+
+    @property
+    def model_path(self) -> Path:
+        return Path(settings.MODELS_DIR, self.model_file)
+
+    @property
+    def awaits_download(self) -> bool:
+        return self.is_builtin and not self.model_path.is_file()
 
     @property
     def context(self) -> int:

@@ -1,0 +1,5 @@
+from providers.builtin import servers
+
+
+async def shutdown() -> None:
+    servers.stop_idle()
