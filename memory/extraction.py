@@ -10,7 +10,7 @@ from typing import Any
 from memory.likeness import UNSPACED
 from memory.wording import WEEKDAYS, language_hint
 
-ASIDE = "[Out of character. Do not continue the story.]"
+ASIDE = "[Out of character. Do not continue the story or use tools.]"
 RULES = (
     "Keep lasting facts about {user} and others, plans, promises and turning points. Skip small talk, questions, "
     "guesses, and whatever comes from the card or from notes. Write each fact as one sentence that stands alone, in "
