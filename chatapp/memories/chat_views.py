@@ -1,29 +1,29 @@
 """The questions that memory puts in a chat, and the work that a person asks of it there."""
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.http import HttpResponse, HttpResponseBadRequest
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from chatapp.accounts.requests import SignedInRequest
 from chatapp.chats.access import access_chat
 from chatapp.chats.errors import Refused
 from chatapp.memories import actions, summaries, tasks
 from chatapp.memories.forms import SummaryForm
 from chatapp.memories.models import Reading
 from chatapp.memories.notices import Notices
-from chatapp.memories.views import user_of
 from chatapp.turns.setup import load_setup
 
 
-def notices(request: HttpRequest, chat_id: int) -> HttpResponse:
-    chat = access_chat(user_of(request), chat_id)
+def notices(request: SignedInRequest, chat_id: int) -> HttpResponse:
+    chat = access_chat(request.user, chat_id)
     return render(request, "memories/notices.html", {"chat": chat, "notices": Notices(load_setup(chat))})
 
 
 @require_POST
-def answer(request: HttpRequest, chat_id: int) -> HttpResponse:
-    chat = access_chat(user_of(request), chat_id)
+def answer(request: SignedInRequest, chat_id: int) -> HttpResponse:
+    chat = access_chat(request.user, chat_id)
     match do := request.POST.get("do"):
         case "continue" | "fresh":
             actions.answer_history(chat, continuing=do == "continue", real_dates="real_dates" in request.POST)
@@ -44,12 +44,12 @@ def answer(request: HttpRequest, chat_id: int) -> HttpResponse:
             actions.forget_failures(chat, retry=False)
         case _:
             return HttpResponseBadRequest()
-    return notices(request, chat_id) if "HX-Request" in request.headers else redirect("memories:chat", chat.pk)
+    return notices(request, chat_id) if request.htmx else redirect("memories:chat", chat.pk)
 
 
 @require_POST
-def save_summary(request: HttpRequest, chat_id: int) -> HttpResponse:
-    chat = access_chat(user_of(request), chat_id)
+def save_summary(request: SignedInRequest, chat_id: int) -> HttpResponse:
+    chat = access_chat(request.user, chat_id)
     form = SummaryForm(request.POST, prefix="summary")
     try:
         if "delete" in request.POST:

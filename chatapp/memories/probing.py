@@ -2,6 +2,9 @@
 
 import datetime
 from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.characters.models import Character
@@ -57,7 +60,7 @@ def memory_probes(user: User, character: Character | None = None) -> list[Probe]
         Piece(Kind.PRESET, expand(STANDARD_PROMPTS[0].text, scope)),
         Piece(Kind.DESCRIPTION, expand(description, scope)),
     ]
-    told = user.date_joined.date() - datetime.timedelta(days=30)
+    told = timezone.localdate(timezone=ZoneInfo(user.time_zone)) - datetime.timedelta(days=30)
     memories = [Piece(Kind.FACT, fact_note(fact.format(user=USER_NAME), told)) for fact, _, _ in MENTIONED]
     fence = Piece(Kind.FENCE, wording_for("en").fence.format(user=USER_NAME))
 

@@ -1,15 +1,15 @@
 """The Memories pages: stories and their facts."""
 
-from typing import Any, cast
+from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.http import HttpResponse, HttpResponseBadRequest
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from chatapp.accounts.models import User
+from chatapp.accounts.requests import SignedInRequest
 from chatapp.chats.access import access_chat, access_message
 from chatapp.chats.models import Chat
 from chatapp.memories import actions, files, listing, stores
@@ -33,25 +33,21 @@ MARKS = {
 }
 
 
-def user_of(request: HttpRequest) -> User:
-    return cast(User, request.user)
-
-
-def story_list(request: HttpRequest) -> HttpResponse:
-    page = Paginator(listing.stories_of(user_of(request)), PAGE_SIZE).get_page(request.GET.get("page"))
+def story_list(request: SignedInRequest) -> HttpResponse:
+    page = Paginator(listing.stories_of(request.user), PAGE_SIZE).get_page(request.GET.get("page"))
     return render(request, "memories/stories.html", {"page": page})
 
 
-def story_page(request: HttpRequest, story_id: int) -> HttpResponse:
-    return _page(request, access_story(user_of(request), story_id), None)
+def story_page(request: SignedInRequest, story_id: int) -> HttpResponse:
+    return _page(request, access_story(request.user, story_id), None)
 
 
-def chat_page(request: HttpRequest, chat_id: int) -> HttpResponse:
-    chat = access_chat(user_of(request), chat_id)
+def chat_page(request: SignedInRequest, chat_id: int) -> HttpResponse:
+    chat = access_chat(request.user, chat_id)
     return _page(request, access_story(chat.owner, stores.store_of(chat).pk), chat)
 
 
-def _page(request: HttpRequest, story: Story, chat: Chat | None) -> HttpResponse:
+def _page(request: SignedInRequest, story: Story, chat: Chat | None) -> HttpResponse:
     forms: dict[str, Any] = {
         "fact_form": FactForm(),
         "import_form": ImportForm(),
@@ -98,21 +94,21 @@ def _apply(story: Story, form: FactForm | ImportForm | NextChatForm) -> str:
     return _("Saved.")
 
 
-def export(request: HttpRequest, story_id: int) -> HttpResponse:
-    story = access_story(user_of(request), story_id)
+def export(request: SignedInRequest, story_id: int) -> HttpResponse:
+    story = access_story(request.user, story_id)
     return attachment(files.export_story(story), f"{story.character.name} memories.json", "application/json")
 
 
 @require_POST
-def erase(request: HttpRequest, story_id: int) -> HttpResponse:
-    stores.erase(access_story(user_of(request), story_id))
+def erase(request: SignedInRequest, story_id: int) -> HttpResponse:
+    stores.erase(access_story(request.user, story_id))
     messages.success(request, _("The story's memories are erased."))
     return redirect("memories:list")
 
 
-def fact_row(request: HttpRequest, fact_id: int) -> HttpResponse:
+def fact_row(request: SignedInRequest, fact_id: int) -> HttpResponse:
     """One fact in its list. A POST marks it, or hides the messages that it came from."""
-    fact = access_fact(user_of(request), fact_id)
+    fact = access_fact(request.user, fact_id)
     if request.method == "POST":
         if (do := request.POST.get("do", "")) in MARKS:
             actions.change(fact, **MARKS[do])
@@ -123,8 +119,8 @@ def fact_row(request: HttpRequest, fact_id: int) -> HttpResponse:
     return _row(request, fact)
 
 
-def edit_fact(request: HttpRequest, fact_id: int) -> HttpResponse:
-    fact = access_fact(user_of(request), fact_id)
+def edit_fact(request: SignedInRequest, fact_id: int) -> HttpResponse:
+    fact = access_fact(request.user, fact_id)
     initial = {name: getattr(fact, name) for name in FactForm.base_fields}
     form = FactForm(request.POST if request.method == "POST" else None, initial=initial, auto_id=f"fact-{fact.pk}-%s")
     if form.is_valid():
@@ -133,14 +129,14 @@ def edit_fact(request: HttpRequest, fact_id: int) -> HttpResponse:
     return render(request, "memories/fact_form.html", {"fact": fact, "form": form}, status=400 if form.errors else 200)
 
 
-def _row(request: HttpRequest, fact: Fact) -> HttpResponse:
+def _row(request: SignedInRequest, fact: Fact) -> HttpResponse:
     flagged = Summary.objects.filter(store=fact.store_id, flagged=True).values_list("chat_id", flat=True).last()
     context = {"row": listing.rows([fact])[0], "changed": request.method == "POST", "flagged_chat": flagged}
     return render(request, "memories/fact.html", context)
 
 
-def remember(request: HttpRequest, message_id: int) -> HttpResponse:
-    message = access_message(user_of(request), message_id)
+def remember(request: SignedInRequest, message_id: int) -> HttpResponse:
+    message = access_message(request.user, message_id)
     chat = message.chat
     said = f"{message.name}: {message.text}" if message.name else message.text
     initial = {"text": " ".join(said.split())[:LONGEST_FACT], "date": actions.today(chat.owner, message.created)}

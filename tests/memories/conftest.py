@@ -1,0 +1,1 @@
+from tests.memories.stories import teller  # noqa: F401
