@@ -5,15 +5,15 @@ import re
 from uuid import uuid4
 
 import pytest
-from asgiref.sync import async_to_sync
 
 from chatapp.characters.models import Character
 from chatapp.chats import actions, tree
 from chatapp.chats.models import Chat, Message
+from chatapp.memories.stores import own_store
 from chatapp.personas.models import Persona
-from chatapp.replies import runner
 from memory import facts
 from memory.extraction import ASIDE
+from tests.support.story_fixtures import write
 
 FENCE = "you know no personal facts about"
 
@@ -48,11 +48,7 @@ def extractor(known):
 
 
 def finish(reply):
-    async def write():
-        await (await runner.start(reply))
-
-    async_to_sync(write)()
-    reply.refresh_from_db()
+    reply = write(reply)
     assert reply.status == "done", reply.error
     return reply
 
@@ -81,8 +77,6 @@ class Teller:
 
     def bring(self, texts):
         """An imported chat."""
-        from chatapp.memories.stores import own_store
-
         store = own_store(self.user, self.persona, self.character)
         chat = Chat.objects.create(owner=self.user, character=self.character, persona=self.persona, store=store)
         speakers = [("character", "Mara"), ("user", "Sam")]

@@ -1,6 +1,5 @@
 import re
 
-from chatapp.turns.planning import preview
 from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,6 +10,7 @@ from chatapp.chats.models import Chat
 from chatapp.memories import actions as memories
 from chatapp.memories import stores
 from chatapp.personas.models import Persona
+from chatapp.turns.planning import preview
 
 EITHER = st.integers(0, 1)
 OPENINGS = st.tuples(

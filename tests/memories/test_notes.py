@@ -2,7 +2,6 @@ import datetime
 from itertools import pairwise
 
 import pytest
-from chatapp.turns.planning import preview
 from django.db import connection as database
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -13,6 +12,7 @@ from chatapp.memories import actions as memories
 from chatapp.memories import files, probing
 from chatapp.memories.extraction import extract_now
 from chatapp.memories.models import Story
+from chatapp.turns.planning import preview
 from memory import facts
 from memory.models import Fact
 from memory.wording import WORDINGS
