@@ -27,7 +27,7 @@ def search_entries(setup: "Setup", text: str, count: int) -> list[Match]:
     matches = [
         match
         for book in _indexes(_findable_books(setup), setup.settings.embedding_model)
-        for match in book.search(text, speakers=speakers).best(count)
+        for match in book.search(text, speakers=speakers).strongest(count)
     ]
     return sorted(matches, key=lambda match: -match.strength)[:count]
 

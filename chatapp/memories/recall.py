@@ -71,7 +71,7 @@ def _new_facts(setup: "Setup", text: str, noted: Noted, window: Sequence["Line"]
 
 def fact_matches(setup: "Setup", text: str) -> list[Match]:
     index = fact_index(setup.chat.store_id, setup.settings.embedding_model)
-    return index.search(text, speakers=_speakers(setup)).best(_CANDIDATES) if index else []
+    return index.search(text, speakers=_speakers(setup)).ranked(_CANDIDATES) if index else []
 
 
 def sendable_facts(setup: "Setup", matches: Sequence[Match]) -> list[Found]:
@@ -92,8 +92,8 @@ def _telling_turns(
     earlier = window[:-1] if window[-1].speaker != Speaker.CHARACTER else window
     turns = turn_index(setup.chat, setup.settings.embedding_model, first_depth, earlier)
     scores = turns.search(text, speakers=_speakers(setup))
-    in_view = scores.best(1, scores.among([line.depth for line in earlier if line.speaker != Speaker.NUDGE]))
-    telling = relevance.telling_turns(scores.best(16, scores.ids < first_depth), in_view)
+    in_view = scores.strongest(1, scores.among([line.depth for line in earlier if line.speaker != Speaker.NUDGE]))
+    telling = relevance.telling_turns(scores.strongest(16, scores.ids < first_depth), in_view)
     if not telling:
         return []
 
@@ -169,7 +169,7 @@ def _sendable_turns(setup: "Setup", messages: QuerySet[Message]) -> Iterator[_Tu
 def search_facts(store: Store, text: str, limit: int) -> list[int]:
     """The ids of the sendable facts that match best, for a person's own search."""
     index = fact_index(store.pk, site_settings().embedding_model)
-    return [match.id for match in relevance.worth_showing(index.search(text).best(limit))] if index else []
+    return [match.id for match in relevance.worth_showing(index.search(text).ranked(limit))] if index else []
 
 
 def prepare(setup: "Setup") -> None:

@@ -69,7 +69,7 @@ class Embedder:
             return None
         pieces = self._pieces(text)[: _WINDOW_PIECES * _MOST_WINDOWS]
         windows = np.array_split(pieces, -(-len(pieces) // _WINDOW_PIECES))
-        return _unit(np.sum([self._run(window.tolist()) for window in windows], axis=0))
+        return unit(np.sum([self._run(window.tolist()) for window in windows], axis=0))
 
     def _query(self, text: str) -> Embedding | None:
         text = without_macros(text)
@@ -94,8 +94,8 @@ class Embedder:
         ids = np.array([self._frame[:1] + pieces + self._frame[1:]], dtype=np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         output = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
-        return _unit(output.mean(axis=0) if output.ndim == 2 else output)
+        return unit(output.mean(axis=0) if output.ndim == 2 else output)
 
 
-def _unit(vector: Embedding) -> Embedding:
+def unit(vector: Embedding) -> Embedding:
     return (vector / np.linalg.norm(vector)).astype(np.float32)

@@ -1,21 +1,26 @@
 """The index: documents in, matches out. A change costs in proportion to itself, not to the index."""
 
+import math
 import threading
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memory.search.embedding import Embedder
+from memory.search.embedding import Embedder, Embedding
 from memory.search.segments import Segment, rarity, smallest
-from memory.search.terms import language_of, terms
+from memory.search.terms import everyday_terms, language_of, terms
 from memory.search.values import Document, Match
 
-# What one rare word in common adds to the cosine. Where there is no cosine, the words stand in for it too.
-WORD_WORTH = 0.1
-_SPEAKER_SHARE = 0.2
+# What one rare word in common adds to the cosine: in a ranking, where this gives the two about the same spread, and
+# as evidence of a match, where any two texts share a word or two by chance.
+_RANK_OF_A_WORD, _STRENGTH_OF_A_WORD = 0.25, 0.1
+# Where there is no cosine, the one that usually goes with so many shared words stands in for it.
+_MEANING_OF_A_WORD = 0.12
+_EVERYDAY_SHARE, _SPEAKER_SHARE = 0.4, 0.2
 _EXACT_COSINES = 256
 _QUERY_CHARACTERS = 2000
 # Until an index has this many documents, each new one may change its language.
@@ -27,24 +32,37 @@ class Scores:
     """Every document's scores for one query."""
 
     ids: NDArray[np.int64]
-    words: NDArray[np.float32]
+    all_words: NDArray[np.float32]
+    words: NDArray[np.float32]  # With everyday words counted for less.
     meaning: NDArray[np.float32]
-    query_words: float  # The query's length, in words that are not stop words.
+    query_words: float
 
     def among(self, ids: Collection[int]) -> NDArray[np.bool_]:
         return np.isin(self.ids, list(ids))
 
-    def best(self, count: int, among: NDArray[np.bool_] | None = None) -> list[Match]:
-        """The strongest matches, strongest first. `among` is a mask over `ids`."""
-        worth = WORD_WORTH * self.words
-        strengths = worth + np.where(np.isnan(self.meaning), worth, self.meaning)
-        rows = np.flatnonzero(strengths > 0 if among is None else among & (strengths > 0))
-        rows = rows[smallest(-strengths[rows], count)]
-        rows = rows[np.lexsort((self.ids[rows], -strengths[rows]))]
-        columns = (column[rows].tolist() for column in (self.ids, self.words, self.meaning, strengths))
+    def strongest(self, count: int, among: NDArray[np.bool_] | None = None) -> list[Match]:
+        """By the evidence that the query is about them. `among` is a mask over `ids`."""
+        strengths = self._mixed(self.words, _STRENGTH_OF_A_WORD)
+        return self._top(strengths if among is None else strengths * among, count)
+
+    def ranked(self, count: int) -> list[Match]:
+        """By the chance that they answer the query, given that some document does."""
+        return self._top(self._mixed(self.all_words, _RANK_OF_A_WORD), count)
+
+    def _mixed(self, words: NDArray[np.float32], worth: float, rows: Any = slice(None)) -> NDArray[np.float32]:
+        words, meaning = words[rows], self.meaning[rows]
+        likely = np.minimum(_MEANING_OF_A_WORD * words, 1)
+        return worth * words + np.where(np.isnan(meaning), likely, np.maximum(meaning, 0))
+
+    def _top(self, scores: NDArray[np.float32], count: int) -> list[Match]:
+        rows = np.flatnonzero(scores > 0)
+        rows = rows[smallest(-scores[rows], count)]
+        rows = rows[np.lexsort((self.ids[rows], -scores[rows]))]
+        strengths = self._mixed(self.words, _STRENGTH_OF_A_WORD, rows)
+        columns = (self.ids[rows], self.words[rows], self.meaning[rows], strengths)
         return [
-            Match(id, words, meaning if meaning == meaning else None, strength)
-            for id, words, meaning, strength in zip(*columns, strict=True)
+            Match(id, words, None if math.isnan(meaning) else meaning, strength, self.query_words)
+            for id, words, meaning, strength in zip(*(column.tolist() for column in columns), strict=True)
         ]
 
 
@@ -86,23 +104,33 @@ class Index:
         text = text[-_QUERY_CHARACTERS:]
         query = embedder.query(text) if embedder and any(part.has_vector.any() for part in self._segments) else None
         with self._lock:
-            segments = self._segments
             shares = dict(terms(text, self.language))
             for term, _ in terms(speakers, self.language):
-                if term in shares:
-                    shares[term] = _SPEAKER_SHARE
-            words = self._word_scores(shares)
-            cosines = [
-                np.full(len(scores), np.nan, dtype=np.float32)
-                if query is None
-                else segment.cosines(query, scores, _EXACT_COSINES)
-                for segment, scores in zip(segments, words, strict=True)
-            ]
-            live = np.concatenate([np.zeros(0, bool), *(segment.live for segment in segments)])
-            ids = np.concatenate([np.zeros(0, np.int64), *(segment.ids for segment in segments)])
-        floor, nothing = embedder.floor if embedder else 0, np.zeros(0, np.float32)
-        meaning = (np.concatenate([nothing, *cosines])[live] - floor) / (1 - floor)
-        return Scores(ids[live], np.concatenate([nothing, *words])[live], meaning, sum(shares.values()))
+                shares[term] = _SPEAKER_SHARE * shares.get(term, 0)
+            if not self.documents:
+                nothing = np.zeros(0, np.float32)
+                return Scores(np.zeros(0, np.int64), nothing, nothing, nothing, 0)
+            everyday = {term: shares.pop(term) for term in list(shares) if term in everyday_terms(self.language)}
+            by_segment = self._word_scores(shares)
+            telling, common = np.concatenate(by_segment), np.concatenate(self._word_scores(everyday))
+            words = telling + _EVERYDAY_SHARE * common
+            meaning = np.full_like(words, np.nan)
+            if embedder and query is not None:
+                meaning = (self._cosines(query, by_segment) - embedder.floor) / (1 - embedder.floor)
+            live = np.concatenate([segment.live for segment in self._segments])
+            ids = np.concatenate([segment.ids for segment in self._segments])
+        query_words = sum(shares.values()) + _EVERYDAY_SHARE * sum(everyday.values())
+        return Scores(ids[live], (telling + common)[live], words[live], meaning[live], query_words)
+
+    def _cosines(self, query: Embedding, words: list[NDArray[np.float32]]) -> NDArray[np.float32]:
+        """A document that resembles all the others also resembles most queries, so that advantage is taken off."""
+        vectors = sum(int(segment.has_vector.sum()) for segment in self._segments)
+        mean = sum((segment.vector_sum for segment in self._segments), np.zeros_like(query)) / max(vectors, 1)
+        products = [
+            segment.products(query - mean, scores, _EXACT_COSINES)
+            for segment, scores in zip(self._segments, words, strict=True)
+        ]
+        return np.concatenate(products) + float(np.square(mean).sum())
 
     def _word_scores(self, shares: Mapping[str, float]) -> list[NDArray[np.float32]]:
         scores = [np.zeros(len(segment.ids), dtype=np.float32) for segment in self._segments]

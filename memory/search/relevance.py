@@ -4,28 +4,48 @@ from collections.abc import Sequence
 
 from memory.search.values import Match
 
+FIELD = 6  # How many matches it takes to judge the best.
 MOST_ENTRIES = 2
-FIELD = 8
+
+# How far a match must stand above chance. An entry costs several times what a fact does.
+_CLEAR_ENTRY, _RELEVANT_FACT = 0.27, 0.18
+# It takes a few words to describe a thing without naming it, and a long message shares some with anything.
+_FEWEST_WORDS, _MOST_WORDS = 4, 8
 
 
 def clear_entries(matches: Sequence[Match]) -> list[Match]:
-    return [match for match in matches[:1] if match.strength >= 0.55]
+    """The entry that a message describes, and a second only if the two can hardly be told apart."""
+    if not matches:
+        return []
+    best = matches[0]
+    bar = _chance(matches) + _CLEAR_ENTRY + 0.03 * max(_FEWEST_WORDS - best.query_words, 0)
+    return [
+        match for match in matches[:MOST_ENTRIES] if match.strength >= max(bar + _luck(match), 0.88 * best.strength)
+    ]
 
 
 def relevant_facts(matches: Sequence[Match]) -> list[Match]:
-    return [match for match in matches if match.strength >= max(0.3, 0.6 * matches[0].strength)]
+    strongest = max((match.strength for match in matches), default=0)
+    bar = _chance(matches) + _RELEVANT_FACT
+    return [
+        match
+        for match in matches
+        if match.strength >= 0.6 * strongest and (match.strength >= bar + _luck(match) or _answers_in_words(match))
+    ]
 
 
 def telling_turns(old: Sequence[Match], in_view: Sequence[Match]) -> list[Match]:
+    """The old turns that match well, and clearly better than anything that the model can still read."""
     seen = max((match.strength for match in in_view), default=0)
-    return [match for match in old if match.strength >= max(0.55, 1.5 * seen)]
+    strongest = max((match.strength for match in old), default=0)
+    bar = max(seen + 0.12, 1.35 * seen, 0.85 * strongest)
+    return [match for match in old if match.strength >= max(bar, (0.4 if match.meaning else 0.3) + _luck(match))]
 
 
 def worth_showing(matches: Sequence[Match]) -> list[Match]:
     """For a search that was asked for, where a doubtful result is better than none."""
-    return [
-        match for match in matches if match.strength >= max(0.15 if match.meaning else 0, 0.4 * matches[0].strength)
-    ]
+    strongest = max((match.strength for match in matches), default=0)
+    return [match for match in matches if match.strength >= max(0.4 * strongest, 0 if match.words else 0.18)]
 
 
 def adds_to(text: str, known: str) -> bool:
@@ -34,3 +54,19 @@ def adds_to(text: str, known: str) -> bool:
 
     told, old = dict(terms(text, "english")), dict(terms(known, "english"))
     return sum(share for term, share in told.items() if term not in old) > 0.15 * sum(told.values())
+
+
+def _chance(matches: Sequence[Match]) -> float:
+    """What a document may score without being meant, judged by the runners-up. It rises with the index's size."""
+    runners_up = sorted((match.strength for match in matches), reverse=True)[MOST_ENTRIES:FIELD]
+    # Runners-up that are stronger than this are no accident, but more of the same subject.
+    return min(sum(runners_up) / (FIELD - MOST_ENTRIES), 0.4) / 2
+
+
+def _luck(match: Match) -> float:
+    return (0.012 if match.meaning is None else 0.004) * min(max(match.query_words - _MOST_WORDS, 0), 30)
+
+
+def _answers_in_words(match: Match) -> bool:
+    """A short question may share only one word, or one character, with its answer."""
+    return match.meaning is None and match.words >= max(0.28, min(match.query_words / 12, 0.9))

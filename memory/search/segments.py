@@ -8,7 +8,7 @@ import bm25s
 import numpy as np
 from numpy.typing import NDArray
 
-from memory.search.embedding import Embedding
+from memory.search.embedding import Embedding, unit
 from memory.search.terms import terms
 from memory.search.values import Document
 
@@ -35,6 +35,7 @@ class Segment:
         self.awaiting = np.ones(len(documents), dtype=bool)  # The model has not seen it yet.
         self.has_vector = np.zeros(len(documents), dtype=bool)
         self._vectors = np.zeros((len(documents), 0), dtype=np.int8)
+        self.vector_sum: Embedding | float = 0.0
         self._signs = np.zeros((0, len(documents)), dtype=np.uint64)
 
         vocabulary: dict[str, int] = defaultdict(count().__next__)
@@ -66,7 +67,7 @@ class Segment:
         return bytes(self._vectors[row].tobytes()) if self.has_vector[row] else b""
 
     def set_vector(self, row: int, data: bytes) -> None:
-        if data:
+        if data and not self.has_vector[row]:
             vector = np.frombuffer(data, dtype=np.int8)
             signs = _signs_of(vector)
             if not self._vectors.size:
@@ -74,22 +75,23 @@ class Segment:
                 self._signs = np.zeros((len(signs), len(self.ids)), dtype=np.uint64)
             self._vectors[row], self._signs[:, row] = vector, signs
             self.has_vector[row] = True
+            self.vector_sum = self.vector_sum + unit(vector.astype(np.float32))
 
-    def cosines(self, query: Embedding, words: NDArray[np.float32], exact: int) -> NDArray[np.float32]:
-        """Each row's cosine with the query, or NaN if it has no vector.
+    def products(self, query: Embedding, words: NDArray[np.float32], exact: int) -> NDArray[np.float32]:
+        """The query's product with each row's unit vector, or NaN if it has no vector.
 
         Comparing signs is twenty times quicker than multiplying, so in a large segment only the likeliest rows, by
-        signs and by words, get their true cosine. The others get 0.
+        signs and by words, get their true product. The others get -1.
         """
-        cosines = np.where(self.has_vector, np.float32(0), np.float32(np.nan))
+        products = np.where(self.has_vector, np.float32(-1), np.float32(np.nan))
         rows = np.flatnonzero(self.has_vector & self.live)
         if len(rows) > 2 * exact:
             distances = np.bitwise_count(self._signs ^ _signs_of(query)[:, None]).sum(axis=0, dtype=np.int32)
             rows = rows[np.union1d(smallest(distances[rows], exact), smallest(-words[rows], exact))]
         if len(rows):
             vectors = self._vectors[rows].astype(np.float32)
-            cosines[rows] = np.einsum("ij,j->i", vectors, query) / np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-        return cosines
+            products[rows] = np.einsum("ij,j->i", vectors, query) / np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+        return products
 
 
 def smallest(values: "NDArray[np.int32] | NDArray[np.float32]", count: int) -> NDArray[np.intp]:

@@ -1,10 +1,12 @@
 """Text as search terms: stemmed words, and character bigrams for scripts that do not space their words."""
 
+import tomllib
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
+from pathlib import Path
 
 import regex
 import Stemmer
@@ -48,6 +50,13 @@ def terms(text: str, language: str) -> Iterator[tuple[str, float]]:
             yield from _korean_terms(hangul)
         else:
             yield from _unspaced_terms(unspaced)
+
+
+@cache
+def everyday_terms(language: str) -> frozenset[str]:
+    lists = tomllib.loads(Path(__file__).with_name("everyday.toml").read_text(encoding="utf-8"))
+    stems = (term for term, _ in terms(f"{lists.get(language, '')} {lists['russian']}", language))
+    return frozenset((*stems, *lists["unspaced"].split()))
 
 
 def _runs(text: str) -> list[tuple[str, str, str]]:
