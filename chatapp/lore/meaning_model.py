@@ -26,7 +26,7 @@ def ask_for_model(name: str) -> None:
 @handler
 def fetch_model(job: Job, *, name: str) -> None:
     try:
-        model_files.download(name)
+        model_files.download(name, model_files.folder_of(name))
     except model_files.NoModel as error:
         raise JobFailed(_("Search goes by words alone. %(reason)s") % {"reason": error}) from error
     shelf.keep_all_up()

@@ -11,7 +11,7 @@ from chatapp.memories.recall_indexes import LONGEST_TURN, fact_index, turn_index
 from chatapp.preferences.resolve import site_settings
 from chatapp.prompt.notes import Note, NoteKind
 from memory import facts
-from memory.models import Source, Store
+from memory.models import Fact, Source, Store
 from memory.models.vectors import Kind
 from memory.search import background, relevance, shelf
 from memory.search.passages import best_passage
@@ -47,7 +47,7 @@ def recall(setup: "Setup", text: str, *, noted: Noted, window: Sequence["Line"],
     if first_depth and window and setup.settings.recall_old_turns:
         found += _telling_turns(setup, text, noted, window, first_depth, [each.note for each in found])
 
-    notes = []
+    notes: list[Note] = []
     for each in found:
         tokens = count_tokens(each.text) + _LABEL_TOKENS
         if len(notes) < count and tokens <= room:
@@ -79,7 +79,7 @@ def sendable_facts(setup: "Setup", matches: Sequence[Match]) -> list[Found]:
     if not matches:
         return []
     # Asked by id alone, so that the database does not walk the store.
-    rows = facts.Fact.objects.filter(facts.SENDABLE, pk__in=[match.id for match in matches])
+    rows = Fact.objects.filter(facts.SENDABLE, pk__in=[match.id for match in matches])
     texts = {pk: text for pk, store, text in rows.values_list("pk", "store", "text") if store == setup.chat.store_id}
     return [
         Found(Note(NoteKind.FACT, each.id, "recalled"), texts[each.id], each) for each in matches if each.id in texts

@@ -59,8 +59,11 @@ def _take() -> tuple[Hashable, Step] | None:
         return None
 
 
-def wait_until_idle(timeout: float | None = None) -> bool:
+def finish(timeout: float) -> bool:
+    """Starts what is waiting at once, and says whether all was done in time."""
     with _changed:
+        _due.update({key: (0, step) for key, (_, step) in _due.items()})
+        _changed.notify_all()
         return _changed.wait_for(lambda: _thread is None, timeout)
 
 
@@ -68,7 +71,5 @@ def wait_until_idle(timeout: float | None = None) -> bool:
 def _stop() -> None:
     """A thread that is inside the model when the interpreter exits aborts the process."""
     global _stopping
-    with _changed:
-        _stopping = True
-        _changed.notify_all()
-    wait_until_idle(5)
+    _stopping = True
+    finish(5)

@@ -17,10 +17,13 @@ def entry_document(id: int, title: str, keys: Iterable[str], content: str) -> Do
     return Document(id, content, " ".join((title, *keys)))
 
 
-def fact_document(id: int, text: str, names: Iterable[str], date: datetime.date, sources: Sequence[str]) -> Document:
+def fact_document(
+    id: int, text: str, names: Iterable[str], date: datetime.date | None, sources: Sequence[str]
+) -> Document:
     """A question often uses the words of the turn that a fact came from, or its date, and not the fact's own."""
     passages = [
         source[slice(*best_passage(source, text, "english", _SOURCE_BYTES))] for source in sources[:_MOST_SOURCES]
     ]
     aliases = [name for name in names if name not in text]
-    return Document(id, text, "\n".join((*aliases, *passages, f"{date.day} {_MONTHS[date.month - 1]} {date.year}")))
+    day = f"{date.day} {_MONTHS[date.month - 1]} {date.year}" if date else ""
+    return Document(id, text, "\n".join((*aliases, *passages, day)))

@@ -52,7 +52,7 @@ class Scores:
     def _mixed(self, words: NDArray[np.float32], worth: float, rows: Any = slice(None)) -> NDArray[np.float32]:
         words, meaning = words[rows], self.meaning[rows]
         likely = np.minimum(_MEANING_OF_A_WORD * words, 1)
-        return worth * words + np.where(np.isnan(meaning), likely, np.maximum(meaning, 0))
+        return np.asarray(worth * words + np.where(np.isnan(meaning), likely, np.maximum(meaning, 0)))
 
     def _top(self, scores: NDArray[np.float32], count: int) -> list[Match]:
         rows = np.flatnonzero(scores > 0)

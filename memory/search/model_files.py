@@ -41,8 +41,7 @@ def weights_in(folder: Path) -> Path | None:
     return next((folder / name for name in WEIGHT_FILES if (folder / name).is_file()), None)
 
 
-def download(name: str) -> None:
-    folder = folder_of(name)
+def download(name: str, folder: Path) -> None:
     if weights_in(folder):
         return
     lacking = f"{name} needs {TOKENIZER_FILE} and one of {', '.join(WEIGHT_FILES)}."

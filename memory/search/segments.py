@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import count
+from typing import Any
 
 import bm25s
 import numpy as np
@@ -15,9 +16,9 @@ from memory.search.values import Document
 _K1, _B = 1.2, 0.75
 
 
-def rarity(holders: "int | NDArray[np.int64]", documents: int) -> "NDArray[np.float64]":
-    """BM25's inverse document frequency."""
-    return np.log1p((documents - np.asarray(holders) + 0.5) / (np.asarray(holders) + 0.5))
+def rarity(holders: Any, documents: int) -> Any:
+    """BM25's inverse document frequency, of one count or of an array of them."""
+    return np.log1p((documents - holders + 0.5) / (holders + 0.5))
 
 
 def quantize(embedding: Embedding | None) -> bytes:

@@ -169,7 +169,7 @@ def finish(indexes: Iterable[Shelved], model: str) -> None:
     """Does all that the background would, here and now, the download included."""
     if not model_files.is_off(model):
         try:
-            model_files.download(model)
+            model_files.download(model, model_files.folder_of(model))
         except model_files.NoModel as error:
             logger.warning("Search goes by words alone. %s", error)
     for item in indexes:
