@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
@@ -16,6 +16,7 @@ from memory.models import Fact, Source, Store
 SENDABLE = Q(live=True, superseded=False, deleted=False, secret=False)
 WITHHELD = Q(deleted=True) | Q(secret=True)
 
+Key = TypeVar("Key")
 Supersession = Fact.supersedes.through
 
 
@@ -121,9 +122,7 @@ def change_fact(fact: Fact, **fields: Any) -> None:
 @transaction.atomic
 def set_sources(sources: QuerySet[Source], **fields: bool) -> None:
     """Change `live` or `rewritten`, and with them all that follows."""
-    by_store = defaultdict(set)
-    for store_id, fact_id in sources.exclude(**fields).values_list("fact__store", "fact"):
-        by_store[store_id].add(fact_id)
+    by_store = _by_store(sources.exclude(**fields))
     if by_store:
         sources.update(**fields)
     for store_id, fact_ids in by_store.items():
@@ -131,17 +130,25 @@ def set_sources(sources: QuerySet[Source], **fields: bool) -> None:
 
 
 @transaction.atomic
-def forget_chat(store_id: int, chat_id: int) -> None:
+def forget_chat(chat_id: int) -> None:
     """Erase what was learnt from this chat alone, but for what a person wrote, pinned or withheld."""
     sources = Source.objects.filter(chat_id=chat_id)
     touched = Fact.objects.filter(pk__in=sources.values("fact"))
-    ids = list(touched.values_list("pk", flat=True))
+    by_store = _by_store(sources)
     elsewhere = Source.objects.filter(fact=OuterRef("pk")).exclude(chat_id=chat_id)
     orphans = touched.filter(~Exists(elsewhere), standing=False)
     orphans.filter(Q(by_hand=True) | Q(pinned=True), live=True).update(standing=True)
     orphans.exclude(WITHHELD).update(text="", names=[], fingerprint="", pinned=False)
     sources.delete()
-    settle(store_id, ids)
+    for store_id, fact_ids in by_store.items():
+        settle(store_id, fact_ids)
+
+
+def _by_store(sources: QuerySet[Source]) -> dict[int, set[int]]:
+    found = defaultdict(set)
+    for store_id, fact_id in sources.values_list("fact__store", "fact"):
+        found[store_id].add(fact_id)
+    return found
 
 
 def settle(store_id: int, fact_ids: Iterable[int]) -> None:
@@ -158,7 +165,7 @@ def settle(store_id: int, fact_ids: Iterable[int]) -> None:
         Fact.objects.filter(pk__in=older).update(superseded=Exists(newer), revision=revision)
 
 
-def batches(ids: Iterable[int]) -> Iterator[list[int]]:
+def batches(ids: Iterable[Key]) -> Iterator[list[Key]]:
     """Lists short enough for any database's limit on parameters."""
     rest = iter(ids)
     while batch := list(islice(rest, 5000)):

@@ -22,7 +22,7 @@ def someone_waits(setup: Setup) -> bool:
     """Whether this user awaits a reply, or anyone does from the same free model, which may serve one at a time."""
     connection, whose = setup.require_connection(), Q(chat__owner=setup.user)
     if connection.free:
-        whose |= Exists(Call.objects.filter(chat=OuterRef("chat"), connection=connection, ended=None))
+        whose |= Q(Exists(Call.objects.filter(chat=OuterRef("chat"), connection=connection, ended=None)))
     return Message.objects.filter(whose, status=Status.LIVE, lease_until__gt=timezone.now()).exists()
 
 

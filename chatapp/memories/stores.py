@@ -31,13 +31,23 @@ def store_for_new_chat(user: User, persona: Persona | None, character: Character
 
 def current_story(user_id: int, persona_id: int | None, character_id: int) -> Story | None:
     """The one that decides what a new chat does."""
-    stories = Story.objects.filter(owner=user_id, persona_id=persona_id, character=character_id)
+    stories = Story.objects.filter(owner=user_id, character=character_id)
+    stories = stories.filter(persona=persona_id) if persona_id else stories.filter(persona=None)
     return stories.exclude(chosen=None).order_by("chosen").last()
 
 
 def own_store(user: User, persona: Persona | None, character: Character) -> Store:
     """A store that no other chat shares, for an imported one."""
     return Story.objects.create(owner=user, persona=persona, character=character)
+
+
+def persona_changed(chat: Chat) -> None:
+    """The chat leaves what its old persona told behind. Coming back to that persona, it finds its story again."""
+    theirs = Story.objects.filter(owner=chat.owner, character=chat.character, persona=chat.persona)
+    taught = Source.objects.filter(chat_id=chat.pk).values("fact__store")
+    story = theirs.filter(pk=chat.store_id or 0).first() or theirs.filter(pk__in=taught).last()
+    chat.store = story or store_for_new_chat(chat.owner, chat.persona, chat.character)
+    chat.save(update_fields=["store"])
 
 
 def store_of(chat: Chat) -> Store:
@@ -112,11 +122,8 @@ def message_edited(message: Message) -> None:
 @transaction.atomic
 def chat_deleted(chat: Chat) -> None:
     """Call it before deleting the chat."""
-    if chat.store_id is None:
-        return
-    facts.forget_chat(chat.store_id, chat.pk)
+    facts.forget_chat(chat.pk)
     Summary.objects.filter(chat_id=chat.pk).delete()
-    shared = Chat.objects.filter(store=chat.store_id).exclude(pk=chat.pk).exists()
-    if not shared:
+    if chat.store_id and not Chat.objects.filter(store=chat.store_id).exclude(pk=chat.pk).exists():
         # A story that holds the answer to "Continue our history?" is kept for that.
         Story.objects.filter(pk=chat.store_id, next_chat=NextChat.ASK).exclude(facts__standing=True).delete()

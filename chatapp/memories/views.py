@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpResponse, HttpResponseBadRequest
+from django.http import HttpResponse, HttpResponseBadRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
@@ -94,7 +94,7 @@ def _apply(story: Story, form: FactForm | ImportForm | NextChatForm) -> str:
     return _("Saved.")
 
 
-def export(request: SignedInRequest, story_id: int) -> HttpResponse:
+def export(request: SignedInRequest, story_id: int) -> HttpResponseBase:
     story = access_story(request.user, story_id)
     return attachment(files.export_story(story), f"{story.character.name} memories.json", "application/json")
 

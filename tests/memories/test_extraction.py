@@ -245,7 +245,7 @@ def test_a_model_that_never_gives_a_list_is_not_asked_through_a_whole_import(tel
 def test_by_default_a_paid_connection_gets_no_call_but_the_chats_own(teller, provider, connection, monkeypatch):
     narrow(connection, 4096)
     chat = teller.start()
-    for number in range(20):
+    for number in range(30):
         teller.say(chat, filler(number))
     assert Checkpoint.objects.filter(first_depth__gt=0).exists()
     second = teller.start()
@@ -254,7 +254,7 @@ def test_by_default_a_paid_connection_gets_no_call_but_the_chats_own(teller, pro
     teller.say(teller.bring(["Hello.", "My cat is called Miso.", "Lovely."]), "Where were we?")
     for later in (HOUR / 10, HOUR, 25 * HOUR):
         beat(monkeypatch, later)
-    assert len(provider.requests) == 22
+    assert len(provider.requests) == 32
     assert set(Call.objects.values_list("purpose", flat=True)) == {"reply"}
 
 

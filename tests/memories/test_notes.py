@@ -9,9 +9,10 @@ from django.utils import timezone
 from chatapp.chats import actions
 from chatapp.chats.models import Chat, Message
 from chatapp.memories import actions as memories
-from chatapp.memories import files, probing
+from chatapp.memories import files, probing, stores
 from chatapp.memories.extraction import extract_now
 from chatapp.memories.models import Story
+from chatapp.personas.models import Persona
 from chatapp.turns.planning import preview
 from memory import facts
 from memory.models import Fact
@@ -107,7 +108,7 @@ def test_a_pinned_fact_outlives_the_window(teller, connection):
     narrow(connection, 4096)
     chat = teller.start()
     memories.remember(chat, CAT, pinned=True)
-    assert all(teller.ask(chat, filler(number)).text.count(CAT) == 1 for number in range(20))
+    assert all(teller.ask(chat, filler(number)).text.count(CAT) == 1 for number in range(30))
     assert "Turn0x" not in teller.provider.requests[-1].text
 
 
@@ -148,6 +149,17 @@ def test_a_new_story_starts_empty_every_time(teller, alice_client):
     third = teller.start()
     assert held(third) == []
     assert "Continue our history" not in alice_client.get(f"/memories/chats/{third.pk}/notices/").text
+
+
+def test_facts_stay_with_the_persona_when_a_chat_changes_it(teller):
+    chat = teller.start()
+    memories.remember(chat, CAT, source=teller.say(chat, "Hello.").parent, pinned=True)
+    assert CAT in teller.ask(chat, QUESTION).text
+    for persona in (Persona.objects.create(owner=teller.user, name="Kit"), None, teller.persona):
+        chat.persona = persona
+        chat.save()
+        stores.persona_changed(chat)
+        assert (CAT in teller.ask(chat, QUESTION).text) == (persona == teller.persona)
 
 
 def test_deleting_a_chat_erases_what_only_it_taught(teller, provider):
