@@ -7,10 +7,11 @@ from memory.search.values import Match
 FIELD = 6  # How many matches it takes to judge the best.
 MOST_ENTRIES = 2
 
-# How far a match must stand above chance. An entry costs several times what a fact does.
-_CLEAR_ENTRY, _RELEVANT_FACT = 0.27, 0.18
-# It takes a few words to describe a thing without naming it, and a long message shares some with anything.
-_FEWEST_WORDS, _MOST_WORDS = 4, 8
+# How far a match must stand above chance. Words alone are weaker evidence than words and meaning that agree.
+_CLEAR_ENTRY, _CLEAR_ENTRY_IN_WORDS, _RELEVANT_FACT = 0.22, 0.28, 0.18
+# Small talk is short: it takes about this many telling words to describe a thing without naming it.
+_FEWEST_WORDS = 3.3
+_CLEAR_LEAD = 0.1
 
 
 def clear_entries(matches: Sequence[Match]) -> list[Match]:
@@ -18,9 +19,13 @@ def clear_entries(matches: Sequence[Match]) -> list[Match]:
     if not matches:
         return []
     best = matches[0]
-    bar = _chance(matches) + _CLEAR_ENTRY + 0.03 * max(_FEWEST_WORDS - best.query_words, 0)
+    lead = best.strength - (matches[1].strength if len(matches) > 1 else 0)
+    doubt = _chance(matches) + 0.07 * max(_FEWEST_WORDS - best.query_words, 0) + 0.5 * max(_CLEAR_LEAD - lead, 0)
     return [
-        match for match in matches[:MOST_ENTRIES] if match.strength >= max(bar + _luck(match), 0.88 * best.strength)
+        match
+        for match in matches[:MOST_ENTRIES]
+        if match.strength >= 0.88 * best.strength
+        and match.strength - doubt - _luck(match) >= (_CLEAR_ENTRY_IN_WORDS if match.meaning is None else _CLEAR_ENTRY)
     ]
 
 
@@ -64,7 +69,10 @@ def _chance(matches: Sequence[Match]) -> float:
 
 
 def _luck(match: Match) -> float:
-    return (0.012 if match.meaning is None else 0.004) * min(max(match.query_words - _MOST_WORDS, 0), 30)
+    """What a long message gains by sharing something with anything. The model reads only the end of one."""
+    if match.meaning is None:
+        return 0.012 * min(max(match.query_words - 8, 0), 30)
+    return 0.012 * min(max(match.query_words - 5, 0), 10)
 
 
 def _answers_in_words(match: Match) -> bool:
