@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from typing import Any
 
-socket_urlpatterns: list[URLPattern] = []
+from django.urls import path
+
+from chatapp.reading.consumer import ChatConsumer
+
+_chat_socket: Any = ChatConsumer.as_asgi()
+socket_urlpatterns: list[Any] = [path("ws/chats/<int:chat_id>/", _chat_socket, name="chat")]

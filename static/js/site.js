@@ -5,7 +5,7 @@ let toastTimer;
 
 /** Shows a passing remark, with an optional button after it. */
 export function toast(words, ...controls) {
-  toastBox.replaceChildren(words, ...controls);
+  toastBox.replaceChildren(...(words ? [words, ...controls] : []));
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => toastBox.replaceChildren(), controls.length ? 15000 : 6000);
 }
@@ -55,3 +55,7 @@ document.addEventListener("htmx:response:error", ({ detail: { ctx } }) => {
 document.addEventListener("htmx:error", ({ detail }) => {
   if (detail.error instanceof TypeError) toast(toastBox.dataset.offline);
 });
+
+// The server needs this browser's time zone for the dates on its pages, and to know when the reader's night is.
+const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+document.cookie = `time_zone=${encodeURIComponent(zone)}; path=/; max-age=31536000; samesite=lax`;

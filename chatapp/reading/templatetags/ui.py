@@ -1,8 +1,13 @@
 """Tags and filters that any page may use."""
 
+import html
+from datetime import datetime
+
 from django import template
 from django.templatetags.static import static
-from django.utils.html import format_html
+from django.utils import timezone
+from django.utils.formats import date_format
+from django.utils.html import format_html, strip_tags
 from django.utils.safestring import SafeString
 
 from chatapp.reading import markup
@@ -17,3 +22,18 @@ def icon(name: str) -> SafeString:
     return format_html(
         '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("vendor/icons.svg"), name
     )
+
+
+@register.filter
+def plain(text: str | None) -> str:
+    """Story text without its markup, for a one-line preview."""
+    return " ".join(html.unescape(strip_tags(markup.render(text or ""))).replace("*", "").split())
+
+
+@register.filter(expects_localtime=True)
+def briefly(moment: datetime) -> str:
+    """The time if it was today, else the day, with its year if that is not this one."""
+    today = timezone.localdate()
+    if moment.date() == today:
+        return date_format(moment, "TIME_FORMAT")
+    return date_format(moment, "MONTH_DAY_FORMAT" if moment.year == today.year else "DATE_FORMAT")

@@ -1,0 +1,1 @@
+"""Pages around the chat. What happens inside one goes through the socket."""
