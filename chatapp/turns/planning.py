@@ -74,11 +74,11 @@ def preview(chat: Chat, draft: str = "") -> Plan:
     return plan_turn(setup, Asking(last, now, seed="preview", unsent=Line.of(message)))
 
 
-def rebuild(reply: Message) -> ChatRequest:
+def rebuild(reply: Message, *, layout: str | None = None) -> ChatRequest:
     """The last request behind a reply, from today's texts."""
     pauses = [*(start for _end, start in reply.seams), *(each["at"] for each in reply.tool_rounds)]
     so_far = Line.of(reply)._replace(text=reply.text[: max(pauses, default=0)])
-    return plan_turn(load_setup(reply.chat), replace(asking_for(reply, so_far), may_step=False)).request
+    return plan_turn(load_setup(reply.chat), replace(asking_for(reply, so_far), layout=layout, may_step=False)).request
 
 
 def asking_for(reply: Message, so_far: Line) -> Asking:

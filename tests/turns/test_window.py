@@ -1,0 +1,158 @@
+from itertools import pairwise
+
+import pytest
+from django.db import connection as database
+from django.test.utils import CaptureQueriesContext
+
+from chatapp.chats import actions, tree
+from chatapp.chats.models import Message, Speaker, Status
+from chatapp.turns.planning import preview
+from chatapp.turns.window import first_depth
+from providers.tokens import count_tokens
+from tests.turns.helpers import breaks, head
+
+SENTENCE = "The salt ran white to the edge of the sky. "  # Eleven tokens.
+
+
+@pytest.fixture
+def use_context(connection):
+    def use(context):
+        connection.chosen_context = context
+        connection.save()
+
+    return use
+
+
+def with_history(story, count):
+    sides = (Speaker.USER, Speaker.CHARACTER)
+    tree.add_history(story.chat, ([Message(speaker=sides[n % 2], text=f"Line {n}.")] for n in range(count)))
+    return story
+
+
+def test_the_window_stays_put_between_steps_in_a_very_long_chat(make_story, provider, use_context):
+    use_context(8192)
+    story = with_history(make_story(greetings=[]), 6000)
+    provider.answer = lambda request: SENTENCE * 20
+    starts = []
+    for number in range(30):
+        story.say(f"Turn {number}.")
+        starts.append(first_depth(story.chat))
+    # Short lines put more of them in the window than one query reads.
+    assert len(provider.requests[0].messages) > 500
+    steps = [turn for turn in range(1, 30) if starts[turn] != starts[turn - 1]]
+    assert breaks(provider.requests) == steps
+    assert 2 <= len(steps) <= 3
+    assert max(request.bill.prompt for request in provider.requests) <= 8192 - 1024
+
+
+def test_a_turn_makes_as_many_queries_in_a_long_chat_as_in_a_short_one(make_story, provider, use_context):
+    use_context(2048)
+    counts = []
+    for length in (400, 8000):
+        story = with_history(make_story(greetings=[]), length)
+        story.add_entry("bell", "Old Patience.")
+        story.say("One.")
+        story.say("Two.")
+        with CaptureQueriesContext(database) as queries:
+            preview(story.chat, "A bell.")
+        counts.append(len(queries))
+    assert counts[0] == counts[1] <= 22
+
+
+def test_a_big_card_in_a_small_context_keeps_the_story_and_steps_seldom(make_story, provider, use_context):
+    use_context(4096)
+    story = make_story(description=SENTENCE * 155, examples=SENTENCE * 18)
+    assert count_tokens(story.character.description + story.character.examples) >= 1900
+    for number in range(40):
+        story.add_entry(f"place{number}", f"Lore {number}: {SENTENCE * 4}")
+    provider.answer = lambda request: SENTENCE * 10
+    for number in range(40):
+        story.say(f"We reach place{number} now.")
+        assert all(f"place{n} " in provider.requests[-1].text for n in range(max(0, number - 4), number + 1))
+        assert f"Lore {number}:" in provider.requests[-1].text
+    steps = breaks(provider.requests)
+    assert steps
+    assert min(later - earlier for earlier, later in pairwise(steps)) >= 3
+    assert max(request.bill.prompt for request in provider.requests) <= 4096 - 512
+
+
+def test_examples_go_before_the_story_does(make_story, provider, use_context):
+    use_context(4096)
+    story = make_story(description=SENTENCE * 100, examples="Example. " + SENTENCE * 100)
+    provider.answer = lambda request: SENTENCE * 22
+    replies = [story.say(f"Turn {number}.") for number in range(12)]
+    assert "Example." in head(provider.requests[0])
+    assert "Example." not in head(provider.requests[-1])
+    assert all(f"Turn {number}." in provider.requests[-1].text for number in range(7, 12))
+    assert not any(reply.warnings for reply in replies)
+
+
+def test_a_card_that_crowds_out_the_story_is_named_as_the_cause(make_story, provider, use_context):
+    use_context(4096)
+    story = make_story(description=SENTENCE * 260)
+    provider.answer = lambda request: SENTENCE * 20
+    replies = [story.say(f"Turn {number}.") for number in range(6)]
+    assert any("too big for the model" in warning for reply in replies for warning in reply.warnings)
+    assert "Turn 4." in provider.requests[-1].text
+
+
+def test_a_card_that_cannot_fit_is_refused_before_any_call(make_story, provider, use_context):
+    use_context(4096)
+    reply = make_story(description=SENTENCE * 500).say("Hello.")
+    assert reply.status == Status.FAILED
+    assert "too big for the model" in reply.error
+    assert provider.requests == []
+
+
+def fill_until_step(story, provider):
+    provider.answer = lambda request: SENTENCE * 15
+    before = first_depth(story.chat)
+    while first_depth(story.chat) == before:
+        story.say(f"Turn {len(provider.requests)}.")
+
+
+def test_lore_from_dropped_turns_is_carried_most_recently_triggered_first(story, provider, use_context):
+    use_context(4096)
+    for name in ("amber", "basalt", "coral", "dune"):
+        story.add_entry(name, f"About {name.upper()}: {SENTENCE * 16}")
+    for text in ("amber", "basalt", "coral", "dune", "amber"):
+        story.say(text)
+    fill_until_step(story, provider)
+    opener = provider.requests[-1].messages[1][1]
+    assert [name in opener for name in ("AMBER", "BASALT", "CORAL", "DUNE")] == [True, False, False, True]
+    story.say("basalt and amber")
+    assert "BASALT" in provider.requests[-1].messages[-1][1]
+    assert provider.requests[-1].text.count("AMBER") == 1
+
+
+def test_a_step_outlives_deletions_and_serves_swipes_and_edits(story, provider, use_context):
+    use_context(4096)
+    fill_until_step(story, provider)
+    start, stepped = first_depth(story.chat), provider.requests[-1]
+    story.swipe()
+    assert provider.requests[-1].raw == stepped.raw
+    story.branch(story.path[-2], "Other words.")
+    assert provider.requests[-1].messages[:-1] == stepped.messages[:-1]
+    for message in story.path[-3:]:
+        actions.delete(message)
+    actions.delete(tree.path(story.chat).get(depth=start))
+    story.say("Still here.")
+    assert first_depth(story.chat) == start
+
+
+def test_a_branch_from_before_a_step_has_its_own_window(story, provider, use_context):
+    use_context(4096)
+    fill_until_step(story, provider)
+    story.branch(story.path[3], "Another way.")
+    assert first_depth(story.chat) == 0
+    assert "Well met." in provider.requests[-1].text
+
+
+def test_a_larger_context_brings_dropped_turns_back(story, provider, use_context):
+    use_context(4096)
+    fill_until_step(story, provider)
+    use_context(32768)
+    story.say("One.")
+    story.say("Two.")
+    assert "Well met." in provider.requests[-1].text
+    assert breaks(provider.requests[-2:]) == []
