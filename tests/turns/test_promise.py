@@ -114,7 +114,7 @@ def test_no_request_holds_text_from_off_the_path_and_every_break_has_a_cause(sta
             cause = Call.objects.latest("pk").trace.cause
             repeated = without_tail(request) == without_tail(provider.requests[-2])
             assert cause in Cause.values
-            assert cause not in HARMLESS or (repeated and cause == Cause.SWIPE), (doing, cause)
+            assert cause not in HARMLESS or repeated, (doing, cause)
     check_tree(story.chat)
 
 

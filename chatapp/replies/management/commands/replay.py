@@ -135,7 +135,8 @@ def _connect(user: User, options: dict[str, Any]) -> Connection:
 
 async def _only_model(connection: Connection) -> str:
     """Picking one of several would spend money on a guess."""
-    names = [model.id for model in await catalog.list_models(await calling.endpoint_of(connection))]
+    async with calling.reach(connection) as endpoint:
+        names = [model.id for model in await catalog.list_models(endpoint)]
     if len(names) != 1:
         raise CommandError(f"Choose a model with --model. The provider lists: {', '.join(names[:30]) or 'none'}.")
     return names[0]
