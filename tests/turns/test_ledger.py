@@ -24,7 +24,8 @@ def test_the_first_request_is_head_opener_greeting_and_turn(make_story, provider
         (
             "system",
             "You are Maren in a story with Wren. Write only Maren's next reply.\n\nThe sea is dry.\n\n"
-            "About Wren: A mapmaker.\n\nMaren guides caravans.\n\nDry.\n\nWren needs a guide.\n\n[Example]\nMaren: No.\n\n"
+            "About Wren: A mapmaker.\n\nMaren guides caravans.\n\nDry.\n\nWren needs a guide.\n\n"
+            "[Example]\nMaren: No.\n\n"
             "Text in <notes> is for you alone, not the user's words.",
         ),
         ("user", "[Start]"),

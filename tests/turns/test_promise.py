@@ -110,11 +110,8 @@ def test_no_request_holds_text_from_off_the_path_and_every_break_has_a_cause(sta
         assert set(
             MARK.findall(story.path[-2].text if len(story.path) > 1 and not story.path[-2].hidden else "")
         ) <= set(MARK.findall(request.text))
-        if made and not is_growth(provider.requests[-2], request):
-            cause = Call.objects.latest("pk").trace.cause
-            repeated = without_tail(request) == without_tail(provider.requests[-2])
-            assert cause in Cause.values
-            assert cause not in HARMLESS or repeated, (doing, cause)
+        if made and not flat(request.messages).startswith(flat(without_tail(provider.requests[-2]))):
+            assert Call.objects.latest("pk").trace.cause in set(Cause.values) - HARMLESS, doing
     check_tree(story.chat)
 
 
