@@ -13,8 +13,8 @@ from chatapp.connections.models import Connection
 from chatapp.usage.estimates import guess_tokens, guess_usage, price, price_of_guess
 from chatapp.usage.limits import check_limits, today
 from chatapp.usage.marks import fingerprint
-from chatapp.usage.models import Call, Trace, sealed
-from chatapp.usage.tracing import observe, settle
+from chatapp.usage.models import Call, sealed
+from chatapp.usage.tracing import observe
 from providers.types import ChatRequest, Problem, Usage
 
 __all__ = ["STOPPED", "CallSummary", "calls_for", "close_call", "observe", "open_call"]
@@ -95,8 +95,6 @@ def close_call(
     Call.objects.filter(pk=call.pk).update(**changes)
     for name, value in changes.items():
         setattr(call, name, value)
-    if usage.prompt and (trace := Trace.objects.defer("marks").filter(call=call).first()):
-        settle(trace, call)
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,10 +137,10 @@ def calls_for(messages: Iterable[Message]) -> dict[int, CallSummary]:
             chat_id=finished[message_id],
             sealed=any(call.sealed for call in calls),
             calls=len(calls),
-            prompt=sum(call.prompt for call in calls),
+            prompt=sum(call.prompt or 0 for call in calls),
             cached=None if all(call.cached is None for call in calls) else sum(call.cached or 0 for call in calls),
             output=sum(call.output or 0 for call in calls),
-            cost=None if any(call.cost is None for call in calls) else sum((call.cost for call in calls), Decimal(0)),
+            cost=None if any(call.cost is None for call in calls) else Decimal(sum(call.cost or 0 for call in calls)),
             free=all(call.free for call in calls),
             estimated=any(call.estimated for call in calls),
         )

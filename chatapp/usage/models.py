@@ -158,6 +158,20 @@ class Comparison(models.Model):
         return f"Comparison {self.pk}"
 
 
+class ProbeResult(models.Model):
+    """What a user's latest probe of a connection found."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    connection = models.ForeignKey("connections.Connection", models.CASCADE, related_name="+")
+    findings = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "connection"], name="one_probe_result")]
+
+    def __str__(self) -> str:
+        return f"Probe of connection {self.connection_id}"
+
+
 def sealed(call: str = "") -> models.Exists:
     """True of calls made since a comparison that is still open. Their figures would give the layouts away."""
     chat, started = models.OuterRef(f"{call}chat_id"), models.OuterRef(f"{call}started")

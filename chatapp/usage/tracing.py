@@ -25,11 +25,13 @@ LOOK_BACK = 20
 
 
 def observe(call: Call, request: ChatRequest, *, stepped: bool, layout: str) -> None:
-    """Records how the request differs from the chat's previous one. Call it once the request is away."""
+    """Records how the request differs from the chat's previous one. Call it after `close_call`."""
     if call.chat_id is None or call.connection is None:
         return
     trace, sections = compare(call.chat_id, call.connection, request, stepped=stepped, layout=layout, at=call.started)
     trace.call, trace.marks = call, sections
+    if call.cached is not None or not call.estimated:
+        _settle(trace, call)
     with transaction.atomic():
         if not Call.objects.filter(pk=call.pk).exists():  # The account was deleted.
             return
@@ -40,8 +42,6 @@ def observe(call: Call, request: ChatRequest, *, stepped: bool, layout: str) -> 
             newest.marks, newest.whole = marks.to_delta(marks.from_delta(newest.marks, []), sections), False
             newest.save(update_fields=["marks", "whole"])
         trace.save()
-    if call.ended and not call.estimated:
-        settle(trace, call)
 
 
 def compare(
@@ -78,7 +78,7 @@ def compare(
     return trace, after
 
 
-def settle(trace: Trace, call: Call) -> None:
+def _settle(trace: Trace, call: Call) -> None:
     """Corrects the trace by the provider's counts."""
     if not call.prompt:
         return
@@ -90,7 +90,6 @@ def settle(trace: Trace, call: Call) -> None:
         paid = call.prompt - call.cached
         trace.expired = min(short, paid) if lost else 0
         trace.resent = min(trace.resent, paid - trace.expired)
-    Trace.objects.filter(pk=trace.pk).update(ratio=trace.ratio, expired=trace.expired, resent=trace.resent)
 
 
 def previous_of(trace: Trace) -> Trace | None:

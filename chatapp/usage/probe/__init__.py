@@ -1,0 +1,1 @@
+"""Finds out by experiment how a provider caches."""
