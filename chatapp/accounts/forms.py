@@ -1,12 +1,14 @@
 from typing import Any
 
 from django import forms
-from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
+from django.contrib.auth import authenticate
+from django.contrib.auth.forms import AuthenticationForm, SetPasswordForm, UserCreationForm
 from django.utils.crypto import constant_time_compare
 from django.utils.translation import gettext_lazy as _
 
 from chatapp.accounts import first_run
 from chatapp.accounts.models import User
+from chatapp.accounts.requests import SignedInRequest
 
 PASSWORD_HELP = _("At least 8 characters, and not a common one.")
 
@@ -48,4 +50,30 @@ class TokenAccountForm(AccountForm):
         typed: str = self.cleaned_data["token"].rpartition("token=")[2]
         if not constant_time_compare(typed, first_run.token()):
             raise forms.ValidationError(_("That is not the token that the server printed."))
+        return typed
+
+
+class NewPasswordForm(SetPasswordForm):  # type: ignore[type-arg]
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, label_suffix="", **kwargs)
+        self.fields["new_password1"].help_text = PASSWORD_HELP
+        self.fields["new_password2"].label = _("New password again")
+        self.fields["new_password2"].help_text = ""
+
+
+class OwnPasswordForm(forms.Form):
+    """Asks who is at the keyboard. Wrong answers count as failed sign-ins."""
+
+    password = forms.CharField(
+        label=_("Current password"), strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
+    )
+
+    def __init__(self, request: SignedInRequest, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, label_suffix="", **kwargs)
+        self.request = request
+
+    def clean_password(self) -> str:
+        typed: str = self.cleaned_data["password"]
+        if not authenticate(self.request, username=self.request.user.username, password=typed):
+            raise forms.ValidationError(_("That is not your password."))
         return typed

@@ -2,8 +2,10 @@ import secrets
 from datetime import datetime, timedelta
 from typing import Any
 
+from axes.models import AccessAttempt
 from django.contrib.auth.models import AbstractUser
 from django.db import models
+from django.urls import reverse
 from django.utils import timezone
 
 
@@ -14,10 +16,14 @@ class User(AbstractUser):
     books = models.ManyToManyField("lorebook.Book", blank=True, related_name="users")
     time_zone = models.CharField(max_length=64, default="UTC")
     global_variables = models.JSONField(default=dict, blank=True)
+    leaving = models.BooleanField(default=False)  # Closed, and waiting for its data to be deleted.
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         # Everyone edits their own lorebooks in the admin, which asks for this flag.
         self.is_staff = True
+        if self._password is not None:
+            # However a new password was set, it should work at once.
+            AccessAttempt.objects.filter(username=self.username).delete()
         super().save(*args, **kwargs)
 
 
@@ -48,3 +54,6 @@ class Invitation(models.Model):
 
     def __str__(self) -> str:
         return self.note or f"Invitation {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("accounts:join", args=[self.token])

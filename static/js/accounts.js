@@ -1,0 +1,9 @@
+import { toast } from "./site.js";
+
+for (const button of document.querySelectorAll(".copy-link button")) {
+  button.addEventListener("click", () => {
+    button.previousElementSibling.select();
+    // navigator.clipboard exists only under HTTPS, and a household's site often has none.
+    if (document.execCommand("copy")) toast(button.dataset.copied);
+  });
+}
