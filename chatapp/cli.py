@@ -1,7 +1,10 @@
 """The `longtale` command: alone it serves the site, and its subcommands are Django's management commands."""
 
+import atexit
 import os
+import shutil
 import sys
+import tempfile
 
 from chatapp.site.environment import BadEnvironment, read_environment
 
@@ -15,6 +18,7 @@ options:
   --host HOST     the address to listen on (default 127.0.0.1; 0.0.0.0 for your whole network)
   --port PORT     the port to listen on (default 8000; 0 picks a free one)
   --no-browser    do not open the site in a browser
+  --workers N     how many web processes, where REDIS_URL is set (default 1)
   --version       print the version
 
 commands:
@@ -22,6 +26,8 @@ commands:
   replay          play a scenario against a provider and print its cached tokens
   report          show what broke the cache, and what that wasted
   probe           find out how a provider caches
+  backup FILE     archive the database, pictures and secrets, also while the site runs
+  restore FILE    load such an archive into an empty site
   changepassword  set an account's password
   worker, beat    run background jobs, where REDIS_URL is set
   help            list every command, Django's own included
@@ -43,6 +49,9 @@ def main() -> None:
     if not arguments or arguments[0].startswith("-"):
         arguments = ["serve", *arguments]
 
+    if arguments[0] == "replay":
+        _use_a_throwaway_site()
+
     os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.site.settings"
     from django.core.management import execute_from_command_line
 
@@ -53,3 +62,10 @@ def main() -> None:
         sys.exit(f"Longtale cannot start: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _use_a_throwaway_site() -> None:
+    for name in ("DATABASE_URL", "LONGTALE_DATABASE_PASSWORD_FILE", "REDIS_URL"):
+        os.environ.pop(name, None)
+    os.environ["LONGTALE_DATA_DIR"] = folder = tempfile.mkdtemp(prefix="longtale-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)

@@ -16,6 +16,7 @@ from chatapp.accounts.sockets import signed_in_only  # noqa: E402
 from chatapp.reading.routing import socket_urlpatterns  # noqa: E402
 from chatapp.site.gate import check_host_and_origin  # noqa: E402
 from chatapp.site.lifespan import serve_lifespan  # noqa: E402
+from chatapp.site.uploads import limit_bodies  # noqa: E402
 
 files_and_pages = ServeStaticASGI(pages, immutable_file_test=lambda path, url: True, allow_all_origins=False)
 if settings.STATIC_ROOT.is_dir():
@@ -23,7 +24,7 @@ if settings.STATIC_ROOT.is_dir():
 
 application = ProtocolTypeRouter(
     {
-        "http": check_host_and_origin(files_and_pages),
+        "http": check_host_and_origin(limit_bodies(files_and_pages)),
         "websocket": check_host_and_origin(signed_in_only(URLRouter(socket_urlpatterns))),
         "lifespan": serve_lifespan,
     }

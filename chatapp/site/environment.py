@@ -45,8 +45,9 @@ def _site_url(text: str) -> str:
 
 
 def _log_level(text: str) -> str:
-    if text.upper() not in ("DEBUG", "INFO", "WARNING", "ERROR"):
-        raise ValueError("choose debug, info, warning or error")
+    # At debug level, libraries write cookies and keys.
+    if text.upper() not in ("INFO", "WARNING", "ERROR"):
+        raise ValueError("choose info, warning or error")
     return text.upper()
 
 

@@ -1,5 +1,6 @@
 """Runs `startup()` and `shutdown()` from each package's optional `lifespan.py`."""
 
+import gc
 import logging
 import traceback
 from contextlib import AsyncExitStack
@@ -7,10 +8,30 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from channels.db import database_sync_to_async
 from django.apps import apps
+from django.core.signals import request_finished
+from django.db import connection, connections
 from django.utils.module_loading import module_has_submodule
 
 logger = logging.getLogger(__name__)
+
+
+async def startup() -> None:
+    request_finished.connect(_close_connections)
+    if connection.vendor == "sqlite":
+        # While one connection stays open, closing the others does not fold the write-ahead log back each time.
+        await database_sync_to_async(lambda: connection.introspection.table_names())()
+
+
+async def shutdown() -> None:
+    request_finished.disconnect(_close_connections)
+    await database_sync_to_async(connections.close_all)()
+
+
+def _close_connections(**signal: Any) -> None:
+    """Each request has a thread of its own, which ends with it."""
+    connections.close_all()
 
 
 def _modules() -> list[ModuleType]:
@@ -42,6 +63,8 @@ async def serve_lifespan(scope: Any, receive: Any, send: Any) -> None:
             await started.aclose()
             await send({"type": "lifespan.startup.failed", "message": traceback.format_exc()})
             return
+        # What start-up loaded stays for good, so collections need not walk it in the middle of a turn.
+        gc.freeze()
         await send({"type": "lifespan.startup.complete"})
         await receive()
     await send({"type": "lifespan.shutdown.complete"})

@@ -28,7 +28,7 @@ MACRO_CALLS = 20_000
 MACRO_CHARACTERS = 2_000_000
 
 # How often
-REQUESTS_PER_MINUTE = 3_000  # For each account. Static files and pictures are not counted.
+REQUESTS_PER_MINUTE = 3_000  # For each account, or address of a stranger. Static files are not counted.
 STRANGER_POSTS_PER_MINUTE = 30  # For each address.
 FRAMES_PER_MINUTE = 600  # For each socket.
 SIGN_IN_FAILURES = 5

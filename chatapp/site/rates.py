@@ -4,6 +4,12 @@ import time
 from collections import Counter
 from collections.abc import Hashable
 
+from django.http import HttpRequest, HttpResponse
+
+from chatapp.site import limits
+from chatapp.site.errors import too_many_requests
+from chatapp.site.headers import View
+
 
 class RateLimit:
     def __init__(self, per_minute: int) -> None:
@@ -19,3 +25,20 @@ class RateLimit:
 
     def forget(self, who: Hashable) -> None:
         self._counts.pop(who, None)
+
+
+def limit_requests(get_response: View) -> View:
+    requests = RateLimit(limits.REQUESTS_PER_MINUTE)
+    # Each of these may cost a password hash.
+    strangers_posts = RateLimit(limits.STRANGER_POSTS_PER_MINUTE)
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.path == "/healthz":
+            return get_response(request)
+        address, user_id = request.META.get("REMOTE_ADDR"), request.user.pk
+        allowed = requests.allows(user_id or address)
+        if request.method == "POST" and not user_id:
+            allowed &= strangers_posts.allows(address)
+        return get_response(request) if allowed else too_many_requests(request)
+
+    return middleware

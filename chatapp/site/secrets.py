@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import secrets
 from pathlib import Path
 
@@ -33,7 +34,15 @@ def _generate(path: Path) -> None:
         "secret_key": secrets.token_urlsafe(50),
         "encryption_key": base64.urlsafe_b64encode(secrets.token_bytes(32)).decode(),
     }
+    write_secret(path, json.dumps(fresh))
+
+
+def write_secret(path: Path, text: str) -> None:
+    """For the owner's eyes only, and whole or not at all, even if the power fails."""
     draft = path.with_suffix(".new")
     draft.touch(mode=0o600)
-    draft.write_text(json.dumps(fresh), encoding="utf-8")
+    with draft.open("w", encoding="utf-8") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
     draft.replace(path)

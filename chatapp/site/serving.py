@@ -1,6 +1,5 @@
 """Running the web server, from the first message on the console to a clean exit."""
 
-import gc
 import ipaddress
 import os
 import signal
@@ -17,6 +16,7 @@ from django.core.management import CommandError
 from django.db import connections
 from django.urls import reverse
 from filelock import FileLock, Timeout
+from uvicorn.supervisors import Multiprocess
 
 from chatapp.accounts import first_run
 from chatapp.site import limits
@@ -29,17 +29,17 @@ class Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         if self.started:
-            # What start-up loaded stays for good, so collections need not walk it in the middle of a turn.
-            gc.freeze()
             self.on_ready()
 
 
-def serve(host: str, port: int, *, open_browser: bool, say: Callable[[str], None]) -> None:
+def serve(host: str, port: int, *, workers: int, open_browser: bool, say: Callable[[str], None]) -> None:
+    if workers < 1 or (workers > 1 and settings.EMBEDDED):
+        raise CommandError("--workers is 1, unless REDIS_URL names a Redis through which they can talk.")
     with _only_copy(), _listen(host, port) as listener:
         prepare_site(say)
         bound, port = listener.getsockname()[:2]
         private = ipaddress.ip_address(bound).is_loopback
-        settings.FIRST_RUN_NEEDS_TOKEN = not private or bool(settings.SITE_URL)
+        settings.FIRST_RUN_NEEDS_TOKEN = not private or bool(settings.SITE_URL) or workers > 1
         settings.SITE_HOSTS += [host.lower()] if private else [host.lower(), *_machine_names()]
 
         address = landing = settings.SITE_URL or _address(bound, port)
@@ -56,21 +56,33 @@ def serve(host: str, port: int, *, open_browser: bool, say: Callable[[str], None
             if open_browser and _has_desktop():
                 threading.Thread(target=webbrowser.open, args=[landing], daemon=True).start()
 
-        server = Server(_configuration())
-        server.on_ready = announce
-        # Once it has stopped, uvicorn raises the signal again. Both should end as Ctrl-C does.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with suppress(KeyboardInterrupt):
-            server.run([listener])
-        if not server.started:
-            raise CommandError("Longtale could not start.")
+        if workers == 1:
+            _run_here(listener, announce)
+        else:
+            # The workers are new interpreters, which read their settings afresh.
+            os.environ["LONGTALE_HOSTS"] = ",".join(name for name in settings.SITE_HOSTS if ":" not in name)
+            announce()
+            Multiprocess(_configuration(workers), [listener]).run()
         say("Longtale has stopped.")
         _leave_stuck_threads()
 
 
-def _configuration() -> uvicorn.Config:
+def _run_here(listener: socket.socket, on_ready: Callable[[], None]) -> None:
+    server = Server(_configuration(1))
+    server.on_ready = on_ready
+    # Once it has stopped, uvicorn raises the signal again. Both should end as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        server.run([listener])
+    if not server.started:
+        raise CommandError("Longtale could not start.")
+
+
+def _configuration(workers: int) -> uvicorn.Config:
     return uvicorn.Config(
         "chatapp.site.asgi:application",
+        workers=workers,
+        timeout_worker_healthcheck=60,
         interface="asgi3",
         lifespan="on",
         log_config=None,

@@ -72,6 +72,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "chatapp.site.rates.limit_requests",
     "chatapp.accounts.middleware.SignInRequired",
     "django.contrib.messages.middleware.MessageMiddleware",
     "chatapp.preferences.middleware.apply_preferences",
@@ -110,10 +111,12 @@ else:
     _database = {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": DATA_DIR / "longtale.sqlite3",
+        # For the thread that serves sockets. chatapp.site.lifespan closes the connections of requests.
+        "CONN_MAX_AGE": None,
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",
             "timeout": 20,
-            "init_command": "PRAGMA journal_mode=WAL;PRAGMA synchronous=NORMAL",
+            "init_command": "PRAGMA journal_mode=WAL;PRAGMA synchronous=NORMAL;PRAGMA secure_delete=ON",
         },
     }
 DATABASES = {"default": _database}
@@ -141,8 +144,10 @@ SITE_HOSTS = ["localhost", *_env.hosts, *filter(None, [urlsplit(SITE_URL).hostna
 ALLOWED_HOSTS = ["*"]
 TRUSTED_PROXIES = list(_env.proxies)
 CSRF_TRUSTED_ORIGINS = [SITE_URL] if SITE_URL else []
+CSRF_FAILURE_VIEW = "chatapp.site.errors.stale_form"
 if SITE_URL.startswith("https:"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_HOST = urlsplit(SITE_URL).netloc
     SECURE_REDIRECT_EXEMPT = ["^healthz$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
@@ -204,6 +209,8 @@ LOGGING = {
     "root": {"handlers": ["console"], "level": _env.log_level},
     "loggers": {
         "django": {"handlers": [], "level": _env.log_level},
+        "celery": {"level": "WARNING"},
+        "axes": {"level": "ERROR" if _env.log_level == "ERROR" else "WARNING"},
         # Warnings here are only the 404s and 403s of ordinary use.
         "django.request": {"level": "ERROR"},
     },

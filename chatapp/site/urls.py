@@ -3,15 +3,23 @@ from django.contrib.auth.decorators import login_not_required
 from django.urls import include, path
 from django.views.generic import RedirectView
 
-from chatapp.site import views
+from chatapp.site import errors, views
+
+handler400 = errors.bad_request
+handler403 = errors.forbidden
+handler404 = errors.not_found
+handler500 = errors.server_error
 
 urlpatterns = [
     path("healthz", views.health, name="health"),
     path("", include("chatapp.reading.urls")),
     path("", include("chatapp.accounts.urls")),
     path("", include("chatapp.moving.urls")),
-    # There is one way to sign in.
+    # There is one way to sign in and to change a password.
+    path("admin/password_change/", RedirectView.as_view(pattern_name="accounts:account")),
     path("admin/login/", login_not_required(RedirectView.as_view(pattern_name="accounts:sign_in", query_string=True))),
+    # The admin's shortcut would tell any member the address of any object, an invitation's included.
+    path("admin/r/<path:rest>", views.nothing),
     path("admin/", admin.site.urls),
     path("characters/", include("chatapp.characters.urls")),
     path("connections/", include("chatapp.connections.urls")),
