@@ -31,7 +31,7 @@ app.conf.update(
     broker_connection_max_retries=None,
     task_ignore_result=True,
     worker_enable_remote_control=False,
-    # Jobs mostly wait on a provider, so threads do, and they share one embedding model.
+    # Jobs mostly wait on a provider, so threads suffice, and they share one embedding model.
     worker_pool="threads",
     worker_concurrency=THREADS,
     worker_prefetch_multiplier=0,

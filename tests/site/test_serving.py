@@ -24,6 +24,7 @@ def test_one_command_makes_a_site_from_nothing_and_stops_cleanly(make_site, tmp_
     ]
 
 
+@pytest.mark.embedded
 def test_a_second_copy_on_the_same_data_says_so_and_exits(site):
     second = site.command("--port", "0", "--no-browser")
 

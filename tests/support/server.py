@@ -8,15 +8,16 @@ import signal
 import subprocess
 import sys
 import textwrap
-import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 
+from tests.support.services import Postgres, Redis, new_database
+from tests.support.waiting import PATIENCE, wait_for
+
 REPOSITORY = Path(__file__).resolve().parents[2]
 LONGTALE = [sys.executable, str(REPOSITORY / "manage.py")]
-PATIENCE = 90
 
 SCRIPT = """\
 import json, sys, django
@@ -40,15 +41,6 @@ client = Client()
 client.force_login(user)
 result = [settings.SESSION_COOKIE_NAME, client.session.session_key]
 """
-
-
-def wait_for(condition, what="the condition", seconds=PATIENCE):
-    """The first true value of `condition()`."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"Timed out waiting for {what}."
-        time.sleep(0.05)
-    return value
 
 
 class Site:
@@ -172,7 +164,44 @@ def make_site(prepared_data, tmp_path):
         print(site.log)  # pytest shows this only for a test that failed.
 
 
+@pytest.fixture(scope="session")
+def services():
+    """The URLs of a PostgreSQL and a Redis: those that the suite runs on, or else a pair of its own."""
+    with ExitStack() as stack:
+        yield {
+            name: os.environ.get(name) or stack.enter_context(service()).url
+            for name, service in (("DATABASE_URL", Postgres), ("REDIS_URL", Redis))
+        }
+
+
+@pytest.fixture(scope="session")
+def prepared_database(services, prepared_data):
+    """The name of a migrated PostgreSQL database with no account, to be copied."""
+    url = new_database(services["DATABASE_URL"])
+    done = Site(prepared_data, DATABASE_URL=url).command("prepare")
+    assert done.returncode == 0, done.stderr
+    return url.rpartition("/")[2]
+
+
 @pytest.fixture
-def site(make_site):
-    """A running site with no account yet."""
+def production_site(make_site, services, prepared_database):
+    """A running web process on PostgreSQL and Redis, with `.worker` and `.beat`. `.another()` is a second one."""
+    environment = services | {"DATABASE_URL": new_database(services["DATABASE_URL"], prepared_database)}
+    site = make_site(**environment)
+    # Secrets of its own, since they are what keeps sites apart in one Redis.
+    (site.data_dir / "secrets.json").unlink()
+    site.another = lambda: make_site(site.data_dir, **environment)
+    site.worker, site.beat = site.another().launch("worker"), site.another().launch("beat")
+    return site.start()
+
+
+@pytest.fixture
+def site(request, make_site):
+    """A running site with no account yet, in the set-up that the suite runs on unless the test is marked `embedded`."""
+    if os.environ.get("REDIS_URL") and not request.node.get_closest_marker("embedded"):
+        return request.getfixturevalue("production_site")
     return make_site().start()
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "embedded: the `site` is the embedded one, whatever the suite runs on")
