@@ -84,5 +84,4 @@ class ChatForm(forms.ModelForm[Chat]):
         chat.save(update_fields=[name for name in self.fields if name != "books"])
         self.save_m2m()
         if "persona" in self.changed_data:
-            chat.store = stores.store_for_new_chat(chat.owner, chat.persona, chat.character)
-            chat.save(update_fields=["store"])
+            stores.persona_changed(chat)

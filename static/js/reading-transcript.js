@@ -21,8 +21,7 @@ let newest = state.leaf ?? 0;
 
 function setFollowing(value) {
   following = value && state.last === null;
-  if (byId("to-end").hidden === following) return;
-  byId("to-end").hidden = following;
+  if (byId("to-end").hidden !== following) byId("to-end").hidden = following;
   scroller.classList.toggle("following", following);
 }
 
@@ -195,6 +194,9 @@ if (sought) {
   sought.classList.add("sought");
   sought.scrollIntoView({ block: sought.offsetHeight < scroller.clientHeight ? "center" : "start" });
   sought.focus({ preventScroll: true });
+  stopFollowing();
+} else if (state.order.length === 1 && !state.older) {
+  // A greeting is read from its first line.
   stopFollowing();
 } else {
   follow();
