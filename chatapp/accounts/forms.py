@@ -17,7 +17,7 @@ class SignInForm(AuthenticationForm):
     error_messages = {**AuthenticationForm.error_messages, "invalid_login": _("That name and password do not match.")}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
         self.fields["username"].label = _("Name")
 
     def clean_username(self) -> str:
@@ -34,7 +34,7 @@ class AccountForm(UserCreationForm[User]):
         help_texts = {"username": _("One word, to sign in with. Characters call you this until you change it.")}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
         self.fields["password1"].help_text = PASSWORD_HELP
         self.fields["password2"].label = _("Password again")
         self.fields["password2"].help_text = ""
@@ -55,7 +55,7 @@ class TokenAccountForm(AccountForm):
 
 class NewPasswordForm(SetPasswordForm):  # type: ignore[type-arg]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
         self.fields["new_password1"].help_text = PASSWORD_HELP
         self.fields["new_password2"].label = _("New password again")
         self.fields["new_password2"].help_text = ""
@@ -69,7 +69,7 @@ class OwnPasswordForm(forms.Form):
     )
 
     def __init__(self, request: SignedInRequest, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
         self.request = request
 
     def clean_password(self) -> str:

@@ -18,6 +18,8 @@ class User(AbstractUser):
     global_variables = models.JSONField(default=dict, blank=True)
     leaving = models.BooleanField(default=False)  # Closed, and waiting for its data to be deleted.
 
+    _password: str | None  # Django keeps a newly set password here until it is saved.
+
     def save(self, *args: Any, **kwargs: Any) -> None:
         # Everyone edits their own lorebooks in the admin, which asks for this flag.
         self.is_staff = True

@@ -15,7 +15,7 @@ from django.utils.translation.trans_real import parse_accept_lang_header
 from chatapp.accounts.models import User
 from chatapp.preferences.resolve import settings_for
 from chatapp.site import limits
-from chatapp.site.gate import Application, header
+from chatapp.site.gate import header
 from chatapp.site.rates import RateLimit
 
 logger = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ _open: set[OpenSocket] = set()
 _frames = RateLimit(limits.FRAMES_PER_MINUTE)
 
 
-def signed_in_only(application: Any) -> Application:
+def signed_in_only(application: Any) -> Any:
     """Consumers behind this always have an active user, with that user's language and time zone in force."""
 
     async def guarded(scope: Any, receive: Any, send: Any) -> None:
@@ -82,7 +82,7 @@ def signed_in_only(application: Any) -> Application:
             _open.discard(socket)
             _frames.forget(id(socket))
 
-    return AuthMiddlewareStack(guarded)  # type: ignore[arg-type]
+    return AuthMiddlewareStack(guarded)
 
 
 def _language(chosen: str, scope: Any) -> str:

@@ -28,7 +28,7 @@ class EmbeddedCelery:
         """Waits only for running jobs: the queue holds nothing that the database does not."""
         stopping.set()
         embedded_worker_runs.clear()
-        celery.worker.state.should_stop = 0
+        celery.worker.state.should_stop = 0  # type: ignore[assignment]
         self._beat.stop()
         deadline = time.monotonic() + PATIENCE_SECONDS
         while running_here and time.monotonic() < deadline:

@@ -46,7 +46,7 @@ class OverridesForm(forms.Form):
         data: Mapping[str, Any] | None = None,
         groups: Collection[str] | None = None,
     ) -> None:
-        super().__init__(data, label_suffix="")
+        super().__init__(data)
         self.holder, self.inherited = holder, inherited
         self.can_follow = scope in (CHARACTER, CHAT)
         for name in Settings.model_fields:

@@ -22,7 +22,7 @@ SAVED = _("Settings saved.")
 
 class BooksForm(forms.Form):
     def __init__(self, user: User, data: Any = None) -> None:
-        super().__init__(data, label_suffix="")
+        super().__init__(data)
         self.fields["books"] = forms.ModelMultipleChoiceField(
             usable_books(user).only("name").order_by("name"),
             initial=list(user.books.values_list("pk", flat=True)),
@@ -49,7 +49,7 @@ def mine(request: SignedInRequest) -> HttpResponse:
 def site(request: SignedInRequest) -> HttpResponse:
     data = request.POST if request.method == "POST" else None
     row, _created = SiteOverrides.objects.get_or_create(defaults={"pk": 1})
-    form = OverridesForm(SITE, row, Settings(**settings.SETTING_DEFAULTS), data)
+    form = OverridesForm(SITE, row, Settings.model_validate(settings.SETTING_DEFAULTS), data)
     if form.is_valid():
         form.save()
         messages.success(request, SAVED)

@@ -27,7 +27,7 @@ class Download(StreamingHttpResponse):
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         chunks = iter(self)
-        while (chunk := await sync_to_async(next)(chunks, None)) is not None:
+        while (chunk := await sync_to_async(lambda: next(chunks, None))()) is not None:
             yield chunk
 
 

@@ -17,7 +17,7 @@ def _error(request: HttpRequest, status: int, heading: str, words: str) -> HttpR
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    excesses = {
+    excesses: dict[type, str] = {
         RequestDataTooBig: _("A form may hold at most %(limit)d MB of text.")
         % {"limit": limits.FORM_BYTES // limits.MB},
         TooManyFieldsSent: _("A form may hold at most %(limit)d fields.") % {"limit": limits.FORM_FIELDS},
