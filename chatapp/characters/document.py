@@ -41,7 +41,7 @@ def is_card(document: Any) -> bool:
         return spec.startswith("chara_card")
     body = body_of(document)
     # Presets, groups and themes have a name too.
-    return "name" in body and (any(key in body for key in V1_KEYS[1:]) or body.keys() <= {*_KEYS, "spec"})
+    return "name" in body and (any(key in body for key in V1_KEYS[1:]) or document.keys() <= {*_KEYS, "spec"})
 
 
 def body_of(document: dict[str, Any]) -> dict[str, Any]:

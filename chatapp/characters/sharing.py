@@ -53,9 +53,9 @@ def hand_over_all(owner: User) -> None:
 
 
 @transaction.atomic
-def copy_character(character: Character, owner: User, *, name: str = "") -> Character:
+def copy_character(character: Character, owner: User) -> Character:
     """A private copy. Books that the new owner does not own are copied too, since their sharing may end as well."""
-    twin = _twin(character, owner=owner, shared=False, name=name or character.name, fingerprint="")
+    twin = _twin(character, owner=owner, shared=False, fingerprint="")
     twin.picture = copy_picture(character.picture)
     twin.save()
     for document in CardRemainder.objects.filter(character=character).values_list("document", flat=True):

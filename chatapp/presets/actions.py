@@ -11,6 +11,9 @@ from chatapp.accounts.models import User
 from chatapp.presets.files import ParsedPreset
 from chatapp.presets.models import Preset, Script
 from chatapp.presets.script_files import ParsedScript
+from chatapp.prompt.values import Slot
+
+STEPS = {"up": -1, "down": 1}
 
 
 @transaction.atomic
@@ -49,8 +52,29 @@ def copy_preset(preset: Preset, name: str) -> Preset:
     return twin
 
 
+def put_prompt(preset: Preset, row: dict[str, Any], *, after: str) -> None:
+    """Adds or replaces a prompt, behind the one named, or else first."""
+    with _changing_prompts(preset) as rows:
+        rows[:] = [other for other in rows if other["identifier"] != row["identifier"]]
+        rows.insert(next((at + 1 for at, other in enumerate(rows) if other["identifier"] == after), 0), row)
+
+
+def change_prompt(preset: Preset, identifier: str, action: str) -> None:
+    """The action is on, off, up, down or delete. A slot can only be switched off, and the history not even that."""
+    with _changing_prompts(preset) as rows:
+        at = next((at for at, row in enumerate(rows) if row["identifier"] == identifier), None)
+        if at is None:
+            return
+        if action in ("on", "off"):
+            rows[at]["enabled"] = action == "on" or identifier == Slot.HISTORY
+        elif action in STEPS:
+            rows.insert(max(0, at + STEPS[action]), rows.pop(at))
+        elif action == "delete" and identifier not in set(Slot):
+            del rows[at]
+
+
 @contextmanager
-def changing_prompts(preset: Preset) -> Iterator[list[dict[str, Any]]]:
+def _changing_prompts(preset: Preset) -> Iterator[list[dict[str, Any]]]:
     """The stored prompts, to change in place. The row is locked, so that two quick clicks both count."""
     with transaction.atomic():
         preset.prompts = Preset.objects.select_for_update().get(pk=preset.pk).prompts
@@ -79,9 +103,17 @@ def save_script(script: Script) -> None:
 
 
 @transaction.atomic
-def move_script(script: Script, steps: int) -> None:
-    scripts = list(siblings_of(script))
-    scripts.insert(max(0, (at := scripts.index(script)) + steps), scripts.pop(at))
-    for position, sibling in enumerate(scripts):
-        sibling.position = position
-    Script.objects.bulk_update(scripts, ["position"])
+def change_script(script: Script, action: str) -> None:
+    """The action is on, off, up, down or delete."""
+    if action in ("on", "off"):
+        script.enabled = action == "on"
+        script.save(update_fields=["enabled"])
+    elif action in STEPS:
+        scripts = list(siblings_of(script).only("position"))
+        at = scripts.index(script)
+        scripts.insert(max(0, at + STEPS[action]), scripts.pop(at))
+        for position, sibling in enumerate(scripts):
+            sibling.position = position
+        Script.objects.bulk_update(scripts, ["position"])
+    elif action == "delete":
+        script.delete()

@@ -124,7 +124,7 @@ def _row(identifier: str, data: dict[str, Any], enabled: bool) -> dict[str, Any]
         tuple(filter(None, map(lenient.line, lenient.items(data.get("injection_trigger"))))),
         lenient.flag(data.get("forbid_overrides")),
     )
-    return prompt_row(prompt, name=lenient.line(data.get("name")), enabled=enabled)
+    return prompt_row(prompt, name=lenient.line(data.get("name")), enabled=enabled or identifier == Slot.HISTORY)
 
 
 def _with_missing_slots(rows: list[dict[str, Any]], remarks: list[str]) -> list[dict[str, Any]]:
