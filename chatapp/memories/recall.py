@@ -92,8 +92,8 @@ def _telling_turns(
     earlier = window[:-1] if window[-1].speaker != Speaker.CHARACTER else window
     turns = turn_index(setup.chat, setup.settings.embedding_model, first_depth, earlier)
     scores = turns.search(text, speakers=_speakers(setup))
-    in_view = scores.strongest(1, scores.among([line.depth for line in earlier if line.speaker != Speaker.NUDGE]))
-    telling = relevance.telling_turns(scores.strongest(16, scores.ids < first_depth), in_view)
+    in_view = scores.ranked(4, scores.among([line.depth for line in earlier if line.speaker != Speaker.NUDGE]))
+    telling = relevance.telling_turns(scores.ranked(16, scores.ids < first_depth), in_view)
     if not telling:
         return []
 
@@ -104,11 +104,11 @@ def _telling_turns(
     known = {message for message, fact in covered.values_list("message_id", "fact") if fact in fact_ids}
     known |= {id for kind, id in noted if kind is NoteKind.TURN}
     in_view += [each.match for each in found if each.note.id in known]
-    fresh = [each for each in found if each.note.id not in known and relevance.adds_to(each.text, text)]
+    fresh = [each for each in found if each.note.id not in known and relevance.adds_to(each.text, text, 0.1)]
     still = relevance.telling_turns([each.match for each in fresh], in_view)
     chosen: list[Found] = []
     for each in fresh:
-        if each.match in still and all(relevance.adds_to(each.text, other.text) for other in chosen):
+        if each.match in still and all(relevance.adds_to(each.text, other.text, 0.4) for other in chosen):
             chosen.append(each)
     return chosen[:MOST_EXCERPTS]
 

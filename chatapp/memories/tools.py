@@ -88,7 +88,7 @@ def _memories(setup: Setup, query: str) -> list[Note]:
     if setup.settings.recall_old_turns and (depth := first_depth(setup.chat)):
         turns = turn_index(setup.chat, setup.settings.embedding_model, depth)
         scores = turns.search(query)
-        matches = scores.strongest(_CANDIDATES // 4, scores.ids < depth)
+        matches = scores.ranked(_CANDIDATES // 4, scores.ids < depth)
         found += recall.old_turns(setup, query, matches, turns.index.language)[: recall.MOST_EXCERPTS]
     found.sort(key=lambda each: -each.match.strength)
     return [each.note for each in found if each.match in relevance.worth_showing([found[0].match, each.match])]

@@ -9,7 +9,7 @@ import regex
 from numpy.typing import NDArray
 
 from memory.search.model_files import TOKENIZER_FILE, WEIGHT_FILES, weights_in
-from memory.search.terms import without_macros
+from memory.search.terms import is_english, without_macros
 
 # Time and working memory grow faster than the length, so a long text is read in windows.
 _WINDOW_PIECES, _MOST_WINDOWS = 128, 3
@@ -55,8 +55,8 @@ class Embedder:
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
         self._inputs = [declared.name for declared in self._session.get_inputs()]
 
+        self._knows_english = self._bytes_per_piece(" ".join(_UNRELATED)) >= _FLUENT_DOCUMENT
         unrelated = [self._run(self._pieces(text)) for text in _UNRELATED]
-        self.dimensions = len(unrelated[0])
         # Some models put unrelated texts at a cosine of 0 and some at 0.7. Similarity is counted from there.
         self.floor = max(0.0, float(np.mean([one @ other for one, other in combinations(unrelated, 2)])))
         # Lore and memory ask about the same message on a turn.
@@ -65,7 +65,7 @@ class Embedder:
     def document(self, text: str) -> Embedding | None:
         """The text's unit vector, or None if the model does not know its language."""
         text = without_macros(text[: _WINDOW_PIECES * _MOST_WINDOWS * 8])
-        if self._bytes_per_piece(text) < _FLUENT_DOCUMENT:
+        if not self._reads(text, _FLUENT_DOCUMENT):
             return None
         pieces = self._pieces(text)[: _WINDOW_PIECES * _MOST_WINDOWS]
         windows = np.array_split(pieces, -(-len(pieces) // _WINDOW_PIECES))
@@ -73,10 +73,14 @@ class Embedder:
 
     def _query(self, text: str) -> Embedding | None:
         text = without_macros(text)
-        if self._bytes_per_piece(text) < _FLUENT_QUERY:
+        if not self._reads(text, _FLUENT_QUERY):
             return None
         # A long message ends with what it wants answered.
         return self._run(self._pieces(text)[-_QUERY_PIECES:])
+
+    def _reads(self, text: str, fluent: float) -> bool:
+        # A few rare words can make one sentence look foreign.
+        return self._bytes_per_piece(text) >= fluent or (self._knows_english and is_english(text))
 
     def _bytes_per_piece(self, text: str) -> float:
         words = _WORD.findall(text)

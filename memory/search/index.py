@@ -34,22 +34,25 @@ class Scores:
     """Every document's scores for one query."""
 
     ids: NDArray[np.int64]
-    all_words: NDArray[np.float32]
-    words: NDArray[np.float32]  # With everyday words counted for less.
+    rare_words: NDArray[np.float32]
+    everyday_words: NDArray[np.float32]
     meaning: NDArray[np.float32]
     query_words: float
+
+    @property
+    def words(self) -> NDArray[np.float32]:
+        return self.rare_words + np.float32(_EVERYDAY_SHARE) * self.everyday_words
 
     def among(self, ids: Collection[int]) -> NDArray[np.bool_]:
         return np.isin(self.ids, list(ids))
 
-    def strongest(self, count: int, among: NDArray[np.bool_] | None = None) -> list[Match]:
+    def strongest(self, count: int, among: NDArray[np.bool_] | bool = True) -> list[Match]:
         """By the evidence that the query is about them. `among` is a mask over `ids`."""
-        strengths = self._mixed(self.words, _STRENGTH_OF_A_WORD)
-        return self._top(strengths if among is None else strengths * among, count)
+        return self._top(self._mixed(self.words, _STRENGTH_OF_A_WORD) * among, count)
 
-    def ranked(self, count: int) -> list[Match]:
+    def ranked(self, count: int, among: NDArray[np.bool_] | bool = True) -> list[Match]:
         """By the chance that they answer the query, given that some document does."""
-        return self._top(self._mixed(self.all_words, _RANK_OF_A_WORD), count)
+        return self._top(self._mixed(self.rare_words + self.everyday_words, _RANK_OF_A_WORD) * among, count)
 
     def _mixed(self, words: NDArray[np.float32], worth: float, rows: Any = slice(None)) -> NDArray[np.float32]:
         words, meaning = words[rows], self.meaning[rows]
@@ -61,10 +64,10 @@ class Scores:
         rows = rows[smallest(-scores[rows], count)]
         rows = rows[np.lexsort((self.ids[rows], -scores[rows]))]
         strengths = self._mixed(self.words, _STRENGTH_OF_A_WORD, rows)
-        columns = (self.ids[rows], self.words[rows], self.meaning[rows], strengths)
+        columns = (self.ids[rows], self.words[rows], self.rare_words[rows], self.meaning[rows], strengths)
         return [
-            Match(id, words, None if math.isnan(meaning) else meaning, strength, self.query_words)
-            for id, words, meaning, strength in zip(*(column.tolist() for column in columns), strict=True)
+            Match(id, words, rare, None if math.isnan(meaning) else meaning, strength, self.query_words)
+            for id, words, rare, meaning, strength in zip(*(column.tolist() for column in columns), strict=True)
         ]
 
 
@@ -114,15 +117,14 @@ class Index:
                 return Scores(np.zeros(0, np.int64), nothing, nothing, nothing, 0)
             everyday = {term: shares.pop(term) for term in list(shares) if term in everyday_terms(self.language)}
             by_segment = self._word_scores(shares)
-            telling, common = np.concatenate(by_segment), np.concatenate(self._word_scores(everyday))
-            words = telling + _EVERYDAY_SHARE * common
-            meaning = np.full_like(words, np.nan)
+            rare, common = np.concatenate(by_segment), np.concatenate(self._word_scores(everyday))
+            meaning = np.full_like(rare, np.nan)
             if embedder and query is not None:
                 meaning = (self._cosines(query, by_segment) - embedder.floor) / (1 - embedder.floor)
             live = np.concatenate([segment.live for segment in self._segments])
             ids = np.concatenate([segment.ids for segment in self._segments])
         query_words = sum(shares.values()) + _EVERYDAY_SHARE * sum(everyday.values())
-        return Scores(ids[live], (telling + common)[live], words[live], meaning[live], query_words)
+        return Scores(ids[live], rare[live], common[live], meaning[live], query_words)
 
     def _cosines(self, query: Embedding, words: list[NDArray[np.float32]]) -> NDArray[np.float32]:
         """A document that resembles all the others also resembles most queries, so that advantage is taken off."""

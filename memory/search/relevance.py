@@ -8,7 +8,8 @@ FIELD = 6  # How many matches it takes to judge the best.
 MOST_ENTRIES = 2
 
 # How far a match must stand above chance. Words alone are weaker evidence than words and meaning that agree.
-_CLEAR_ENTRY, _CLEAR_ENTRY_IN_WORDS, _RELEVANT_FACT = 0.22, 0.28, 0.18
+_CLEAR_ENTRY, _CLEAR_ENTRY_IN_WORDS, _RELEVANT_FACT = 0.22, 0.28, 0.19
+_TELLING_TURN = 0.65
 # Small talk is short: it takes about this many telling words to describe a thing without naming it.
 _FEWEST_WORDS = 3.3
 _CLEAR_LEAD = 0.1
@@ -30,21 +31,31 @@ def clear_entries(matches: Sequence[Match]) -> list[Match]:
 
 
 def relevant_facts(matches: Sequence[Match]) -> list[Match]:
+    """Those that match well enough, and not much worse than the best."""
     strongest = max((match.strength for match in matches), default=0)
+    most_words = max((match.words for match in matches), default=0)
     bar = _chance(matches) + _RELEVANT_FACT
-    return [
-        match
-        for match in matches
-        if match.strength >= 0.6 * strongest and (match.strength >= bar + _luck(match) or _answers_in_words(match))
-    ]
+
+    def is_relevant(match: Match) -> bool:
+        if match.meaning is None:
+            # A short question may share only one word, or one character, with its answer.
+            telling = match.rare_words >= max(0.22, min(match.query_words / 12, 0.9))
+            return match.words >= 0.6 * most_words and (telling or match.words >= max(0.8 * match.query_words, 0.3))
+        return match.strength >= max(0.6 * strongest, bar + _luck(match))
+
+    return list(filter(is_relevant, matches))
 
 
 def telling_turns(old: Sequence[Match], in_view: Sequence[Match]) -> list[Match]:
     """The old turns that match well, and clearly better than anything that the model can still read."""
-    seen = max((match.strength for match in in_view), default=0)
-    strongest = max((match.strength for match in old), default=0)
-    bar = max(seen + 0.12, 1.35 * seen, 0.85 * strongest)
-    return [match for match in old if match.strength >= max(bar, (0.4 if match.meaning else 0.3) + _luck(match))]
+
+    def score(match: Match) -> float:
+        # Two lines of chat are often alike in meaning just for being chat, so shared words count for more here.
+        return match.strength + 0.25 * match.words
+
+    seen = max(map(score, in_view), default=0)
+    bar = max(_TELLING_TURN, seen + 0.15, 1.4 * seen, 0.85 * max(map(score, old), default=0))
+    return [match for match in old if score(match) >= bar + 2 * _luck(match) and match.rare_words >= 0.5]
 
 
 def worth_showing(matches: Sequence[Match]) -> list[Match]:
@@ -53,12 +64,12 @@ def worth_showing(matches: Sequence[Match]) -> list[Match]:
     return [match for match in matches if match.strength >= max(0.4 * strongest, 0 if match.words else 0.18)]
 
 
-def adds_to(text: str, known: str) -> bool:
-    """Whether the text says more than the known one. A repeat matches best of all, and tells nothing."""
+def adds_to(text: str, known: str, least: float) -> bool:
+    """Whether more than this share of the text is new. A repeat matches best of all, and tells nothing."""
     from memory.search.terms import terms
 
     told, old = dict(terms(text, "english")), dict(terms(known, "english"))
-    return sum(share for term, share in told.items() if term not in old) > 0.15 * sum(told.values())
+    return sum(share for term, share in told.items() if term not in old) > least * sum(told.values())
 
 
 def _chance(matches: Sequence[Match]) -> float:
@@ -73,8 +84,3 @@ def _luck(match: Match) -> float:
     if match.meaning is None:
         return 0.012 * min(max(match.query_words - 8, 0), 30)
     return 0.012 * min(max(match.query_words - 5, 0), 10)
-
-
-def _answers_in_words(match: Match) -> bool:
-    """A short question may share only one word, or one character, with its answer."""
-    return match.meaning is None and match.words >= max(0.28, min(match.query_words / 12, 0.9))

@@ -40,6 +40,12 @@ def language_of(texts: Iterable[str]) -> str:
     return max(_STOP_WORDS, key=lambda language: sum(words[word] for word in _STOP_WORDS[language]))
 
 
+def is_english(text: str) -> bool:
+    words = [word for _, _, word in _runs(text[:400])]
+    common = sum(word in _STOP_WORDS["english"] for word in words)
+    return 5 * common >= len(words) > 0 and language_of([text]) == "english"
+
+
 def terms(text: str, language: str) -> Iterator[tuple[str, float]]:
     """Each term, with the share of a word that it stands for."""
     for unspaced, hangul, word in _runs(text):

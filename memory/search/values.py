@@ -19,6 +19,7 @@ class Document:
 class Match:
     id: int
     words: float  # BM25, in words that no other document has. The unit is the same in an index of any size.
+    rare_words: float  # The part of that which is not from everyday words.
     meaning: float | None  # From 0 for unrelated to 1. None if the model has not read both texts.
     strength: float  # The two together.
     query_words: float  # The most words that it could have matched.
