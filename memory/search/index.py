@@ -21,8 +21,8 @@ _RANK_OF_A_WORD, _STRENGTH_OF_A_WORD = 0.25, 0.1
 # Where there is no cosine, the one that usually goes with so many shared words stands in for it.
 _MEANING_OF_A_WORD = 0.12
 _EVERYDAY_SHARE, _SPEAKER_SHARE = 0.4, 0.2
-# Three documents out of three do not show that a word is common, so a small index counts as part of a larger one.
-_FEWEST_DOCUMENTS = 16
+# Three documents out of three do not show that a word is common, so a few that lack it are assumed.
+_UNSEEN_DOCUMENTS = 12
 _EXACT_COSINES = 256
 _QUERY_CHARACTERS = 2000
 # Until an index has this many documents, each new one may change its language.
@@ -138,7 +138,7 @@ class Index:
 
     def _word_scores(self, shares: Mapping[str, float]) -> list[NDArray[np.float32]]:
         scores = [np.zeros(len(segment.ids), dtype=np.float32) for segment in self._segments]
-        total = max(len(self.documents), _FEWEST_DOCUMENTS)
+        total = len(self.documents) + _UNSEEN_DOCUMENTS
         rarest = rarity(1, total)
         for term, share in shares.items():
             found = [

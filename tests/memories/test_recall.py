@@ -113,7 +113,7 @@ def test_a_turn_that_recalls_nothing_costs_one_query(story):
 def long_story(make_story, provider):
     """The locker's code is in its third message, which has left the window."""
     story = make_story(greetings=[])
-    Connection.objects.update(context_size=2048)
+    Connection.objects.update(chosen_context=2048)
     filler = "We walk on across the flats, and the salt crunches underfoot while the wind keeps rising. " * 3
     texts = [filler, filler, f"{filler}{LOCKER} {filler}", *[filler] * 57]
     speakers = (Speaker.USER, Speaker.CHARACTER)
