@@ -25,7 +25,7 @@ def folder() -> Path:
 
 def kept(occasion: str) -> list[Path]:
     """Oldest first."""
-    return sorted(folder().glob(f"{occasion}-*.zip"))
+    return sorted(folder().glob(f"{occasion}-????-??-??-??????*.zip"))
 
 
 def daily_is_due() -> bool:

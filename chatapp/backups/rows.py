@@ -23,7 +23,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def columns_of(model: type[models.Model]) -> dict[str, "models.Field[Any, Any]"]:
-    return {field.attname: field for field in model._meta.concrete_fields if not field.generated}
+    return {field.attname: field for field in model._meta.local_concrete_fields if not field.generated}
 
 
 def read_rows(model: type[models.Model]) -> Iterator[bytes]:

@@ -21,7 +21,7 @@ def applied_migrations() -> list[tuple[str, str]]:
 
 
 def models_at(migrations: Migrations) -> dict[str, type[Model]]:
-    loader = MigrationLoader(None, replace_migrations=False)
+    loader = MigrationLoader(None)
     if unknown := sorted(set(migrations) - set(loader.graph.nodes)):
         raise BackupError(
             f"The data comes from a newer release: this one has no migration {'.'.join(unknown[0])}. Upgrade first."

@@ -10,8 +10,9 @@ DESCRIPTION = " ".join(f"Maren has crossed pass number {number} in the snow." fo
 
 
 @pytest.fixture
-def tale(make_story, provider):
+def tale(make_story, provider, monkeypatch):
     """Three turns into a chat whose card fills several blocks. The entry Old Patience came on the first."""
+    monkeypatch.setitem(RULES, "blocks", Rules(lifetime=300))
     provider.answer = lambda request: f"Reply {len(provider.requests)}. " + "The road goes on and on. " * 12
     story = make_story(description=DESCRIPTION)
     story.entry = story.add_entry("mule", "Old Patience is a grey mule. " * 10, title="Old Patience")
@@ -21,9 +22,8 @@ def tale(make_story, provider):
 
 
 @pytest.fixture
-def pause(provider, monkeypatch):
+def pause(provider):
     """Lets a day go by, for the provider and in the log."""
-    monkeypatch.setitem(RULES, "blocks", Rules(lifetime=300))
 
     def pause():
         provider.advance(86_400)

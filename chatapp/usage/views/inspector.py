@@ -29,7 +29,7 @@ def inspect(request: SignedInRequest, message_id: int) -> HttpResponse:
     if calls:
         call = next((call for call in calls if str(call.pk) == request.GET.get("call")), calls[-1])
         try:
-            rebuilt = planning.rebuild(reply)
+            rebuilt = planning.rebuild(reply, layout=call.layout)
         except (Refused, MacroLimit) as refusal:
             rebuilt, context["refusal"] = ChatRequest(()), str(refusal)
         seen = inspection.inspect_call(request.user, call, rebuilt, everything="all" in request.GET)
