@@ -18,6 +18,7 @@ class Answer:
     text: str
     call: Call
     cut_off: bool = False  # It reached the output limit.
+    thinking: str = ""
 
 
 async def ask(
@@ -44,7 +45,7 @@ async def ask(
         raise
     finally:
         await sync_to_async(close_call)(call, usage, problem=problem, text=text, thinking=thinking)
-    return Answer(text, call, cut_off)
+    return Answer(text, call, cut_off, thinking)
 
 
 def ask_sync(

@@ -118,7 +118,8 @@ def test_an_upgrade_backs_up_first_and_a_later_release_opens_that_backup(make_si
 @pytest.mark.embedded
 def test_a_running_site_can_be_backed_up_but_not_restored_into(site, tmp_path):
     site.cookie("alice")
-    assert "accounts: 1" in succeed(site, "backup", backup := tmp_path / "live.zip")
+    backup = tmp_path / "live.zip"
+    assert "accounts: 1" in succeed(site, "backup", backup)
     assert "sessions.session" not in tables_of(backup)
     refused = site.command("restore", backup)
     assert refused.returncode == 1 and "Stop it, then restore" in refused.stderr

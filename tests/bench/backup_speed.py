@@ -26,7 +26,8 @@ alice = User.objects.create_superuser("alice")
 character = Character.objects.create(owner=alice, name="Maren")
 for _ in range(messages // 400):
     texts = (" ".join(rng.choices(words, k=100)) for _ in range(400))
-    tree.add_history(Chat.objects.create(owner=alice, character=character), ([Message(speaker="user", text=t)] for t in texts))
+    chat = Chat.objects.create(owner=alice, character=character)
+    tree.add_history(chat, ([Message(speaker="user", text=t)] for t in texts))
 settings.MEDIA_ROOT.mkdir(exist_ok=True)
 for number in range(megabytes * 4):
     (settings.MEDIA_ROOT / f"{number:024x}-full.webp").write_bytes(os.urandom(250_000))

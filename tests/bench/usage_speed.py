@@ -94,7 +94,8 @@ result["export"] = round(1000 * (time.perf_counter() - start))
 
 chat, connection, opened = access_chat(alice, chat), alice.connections.get(), []
 request = preview(chat).request
-result["open_call"] = median_ms(lambda: opened.append(open_call(alice, connection, request, purpose="reply", chat=chat)))
+opening = lambda: open_call(alice, connection, request, purpose="reply", chat=chat)
+result["open_call"] = median_ms(lambda: opened.append(opening()))
 result["observe"] = median_ms(lambda: observe(opened.pop(), request, stepped=False, layout="ledger"))
 """
 
