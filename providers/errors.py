@@ -49,6 +49,10 @@ class TemporaryError(ProviderError):
         self.wait = wait
 
 
+class DisconnectedError(TemporaryError):
+    """The connection closed before any answer, as a kept-alive one does that the server has just given up."""
+
+
 class ThinkingFieldRefusedError(ProviderError):
     """The provider objects to the way in which it was told whether to think."""
 
@@ -81,6 +85,8 @@ def from_payload(endpoint: Endpoint, payload: Any, status: int = 200, wait: floa
     problem = Problem.BAD_KEY if status == 401 else next(signs, _STATUSES.get(status, Problem.REFUSED))
     if problem is Problem.BUSY and status in (400, 422):
         problem = Problem.REFUSED
+    if status == 429 and wait is None and endpoint.profile.bare_429_is_a_cap:
+        problem = Problem.NO_MONEY
 
     words = explain(endpoint, problem, status)
     # A complaint about a key tends to quote a part of it.
@@ -104,7 +110,9 @@ def explain(endpoint: Endpoint, problem: Problem, status: int = 200) -> str:
         case Problem.BAD_KEY:
             words = _("%(name)s did not accept the key. Paste a new one on the connection’s page.")
         case Problem.NO_MONEY:
-            words = _("The account at %(name)s is out of credit. Top it up, or choose another connection.")
+            words = _(
+                "The account at %(name)s is out of credit or at its limit. Top it up, or choose another connection."
+            )
         case Problem.BUSY:
             words = _("%(name)s is busy or having trouble. Wait a moment and retry.")
         case Problem.FILTERED:

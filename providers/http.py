@@ -134,6 +134,8 @@ def _translate(endpoint: Endpoint, error: Exception) -> ProviderError:
             return errors.silent(endpoint)
         case aiohttp.ClientResponseError():
             return errors.unreadable(endpoint)
+        case aiohttp.ClientConnectionError():
+            return errors.DisconnectedError(Problem.CUT_OFF, errors.explain(endpoint, Problem.CUT_OFF))
         case _:
             return errors.TemporaryError(Problem.CUT_OFF, errors.explain(endpoint, Problem.CUT_OFF))
     return ProviderError(Problem.UNREACHABLE, words % {"name": endpoint.name})

@@ -57,6 +57,7 @@ class Profile:
     # Where a local server tells the context that it has loaded, if its model list does not.
     context_source: Literal["", "ollama", "lmstudio", "koboldcpp"] = ""
     assumed_context: int = 32768
+    bare_429_is_a_cap: bool = False  # A 429 without Retry-After means a spending cap, not a busy server.
     silence: int = 120  # Seconds without a byte before a call is given up.
 
     # (pattern, changes): every row whose pattern is found in the model's name applies, in order.

@@ -85,6 +85,7 @@ CLAUDE_MINIMUMS = (
     (r"opus-4[-.]7|3([-.]5)?-haiku", {"cache": markers(2048)}),
     (r"haiku-4[-.]5|opus-4[-.][56]", {"cache": markers(4096)}),
 )
+CLAUDE_SAMPLERS = LIMIT_ONLY | {"temperature", "top_p", "top_k"}
 ANTHROPIC = Profile(
     "anthropic",
     "Anthropic",
@@ -104,11 +105,12 @@ ANTHROPIC = Profile(
     samplers_while_thinking=LIMIT_ONLY,
     sampler_ranges={"temperature": (0, 1)},
     temperature_excludes_top_p=True,
+    bare_429_is_a_cap=True,
     models=(
         *CLAUDE_MINIMUMS,
-        (r"claude-3|-4($|-)", {"thinking_off": {}}),
-        (r"claude-3|-4(-[0-6])?($|-\d{8}|-latest)", {"samplers": LIMIT_ONLY | {"temperature", "top_p", "top_k"}}),
-        (r"claude-3|-4(-[0-5])?($|-\d{8}|-latest)", {"thinking_on": thinking("enabled", budget_tokens=2048)}),
+        (r"claude-3|claude-\w+-4($|-)", {"thinking_off": {}}),
+        (r"claude-3|claude-\w+-4(-[0-6])?($|-\d{8}|-latest)", {"samplers": CLAUDE_SAMPLERS}),
+        (r"claude-3|claude-\w+-4(-[0-5])?($|-\d{8}|-latest)", {"thinking_on": thinking("enabled", budget_tokens=2048)}),
         (r"sonnet-5-[5-9]\b", {"thinking_off": thinking("between_tools")}),
         (r"opus-5-[5-9]\b|fable", {"thinking_off": None}),
     ),
@@ -190,7 +192,7 @@ KIMI = Profile(
     samplers=LIMIT_ONLY,
     most_stops=5,
     models=(
-        (r"k2\.7|k2-thinking", {"thinking_off": None}),
+        (r"k2\.7|k2-thinking", {"thinking_off": None, "thinking_on": {}}),
         (
             r"kimi-k[3-9]",
             {
@@ -298,7 +300,11 @@ CUSTOM_MESSAGES = replace(
     keys_url="",
     suggested_model="",
     price_list="",
+    cache=markers(0),
+    samplers=CLAUDE_SAMPLERS,
+    bare_429_is_a_cap=False,
     silence=300,
+    models=((r"claude", {"cache": ANTHROPIC.cache, "samplers": ANTHROPIC.samplers}), *ANTHROPIC.models),
 )
 
 HOSTED = (DEEPSEEK, OPENROUTER, ANTHROPIC, OPENAI, GEMINI, KIMI, MINIMAX)

@@ -50,8 +50,9 @@ async def stream(endpoint: Endpoint, request: ChatRequest) -> AsyncGenerator[Str
             wait = FIRST_WAIT * 2**retries * random.uniform(0.75, 1) if error.wait is None else error.wait
             if begun or retries == RETRIES or wait > LONGEST_WAIT:
                 raise
+            if retries or not isinstance(error, errors.DisconnectedError):
+                await asyncio.sleep(wait)
             retries += 1
-            await asyncio.sleep(wait)
 
 
 async def _attempt(endpoint: Endpoint, request: ChatRequest, body: Json) -> AsyncGenerator[StreamEvent, None]:

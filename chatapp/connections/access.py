@@ -17,7 +17,8 @@ def usable_connections(user: User) -> QuerySet[Connection]:
 
 
 def default_connection(user: User) -> Connection | None:
-    return usable_connections(user).first()
+    # Every turn asks, and building the ranked query takes several times as long as running this one.
+    return next(iter(user.connections.filter(is_default=True)), None) or usable_connections(user).first()
 
 
 def access_connection(user: User, connection_id: int, *, edit: bool = False) -> Connection:

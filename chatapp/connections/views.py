@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 from chatapp.accounts.models import User
 from chatapp.accounts.requests import SignedInRequest
 from chatapp.connections import actions, checking
-from chatapp.connections.access import access_connection, may_run_builtin, usable_connections
+from chatapp.connections.access import access_connection, default_connection, may_run_builtin, usable_connections
 from chatapp.connections.downloads import latest_download
 from chatapp.connections.forms import AddressForm, ConnectionForm
 from chatapp.connections.models import Connection
@@ -107,6 +107,7 @@ def _form_page(request: SignedInRequest, connection: Connection) -> HttpResponse
         "connection": connection,
         "profile": connection.profile,
         "rates": connection.rates(),
+        "is_default": connection == default_connection(request.user),
         "is_starter": connection.is_builtin and connection.model in CONVERTED,
         "download": latest_download(connection) if connection.pk and connection.awaits_download else None,
         "key_was_dropped": bool(request.POST.get("key")),
@@ -122,5 +123,5 @@ def _test(request: SignedInRequest, connection: Connection) -> None:
         return
     said = Truncator(answer.text.strip()).chars(160)
     messages.success(request, _("It works. The model said: “%(said)s”") % {"said": said} if said else _("It works."))
-    if answer.call.thinking or not said:
-        messages.warning(request, _("The model seems to think although it was told not to. Thinking counts as output."))
+    if (answer.thinking or answer.call.thinking) and not connection.profile.always_thinks:
+        messages.warning(request, _("The model thought although it was told not to. Thinking counts as output."))

@@ -2,7 +2,7 @@
 
 import json
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
 
-def convert(name: str, files: Mapping[str, Path], target: Path) -> None:
+def convert(name: str, files: Mapping[str, Path], target: Path, report: Callable[[float], None]) -> None:
     config, tokenizer, tokenizer_config = (json.loads(files[file].read_text("utf-8")) for file in FILES[:3])
     writer = gguf.GGUFWriter(target, "llama")
     writer.add_name(name)
@@ -23,7 +23,7 @@ def convert(name: str, files: Mapping[str, Path], target: Path) -> None:
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     eight_bits = gguf.GGMLQuantizationType.Q8_0
-    for tensor, values in _tensors(files["model.safetensors"]):
+    for tensor, values in _tensors(files["model.safetensors"], report):
         if ".q_proj." in tensor:
             values = _interleave_rotary_rows(values, config["num_attention_heads"])
         elif ".k_proj." in tensor:
@@ -40,13 +40,14 @@ def convert(name: str, files: Mapping[str, Path], target: Path) -> None:
     writer.close()
 
 
-def _tensors(path: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
+def _tensors(path: Path, report: Callable[[float], None]) -> Iterator[tuple[str, NDArray[np.float32]]]:
     """numpy has no bfloat16, so the safetensors library cannot give it these; the bits are widened here."""
     with path.open("rb") as file:
         (size,) = struct.unpack("<Q", file.read(8))
         index = json.loads(file.read(size))
         index.pop("__metadata__", None)
-        for name, entry in index.items():
+        for number, (name, entry) in enumerate(index.items()):
+            report(number / len(index))
             if entry["dtype"] != "BF16":
                 raise ValueError(f"{name}: expected BF16, found {entry['dtype']}")
             start, end = entry["data_offsets"]

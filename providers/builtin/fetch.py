@@ -51,6 +51,10 @@ def download(progress: Progress, repository: str, file: str, share: float, folde
 def fetch_converted(progress: Progress, repository: str, folder: Path) -> Path:
     name = repository.partition("/")[2]
     target = folder / f"{name}-Q8_0.gguf"
+
+    def converted(share: float) -> None:
+        progress.done = 1 - CONVERTING * (1 - share)
+
     with FileLock(folder / "converting.lock"):
         if not target.exists():
             # File by file, since some mirrors cannot list a repository. The weights are nearly all of it.
@@ -58,7 +62,7 @@ def fetch_converted(progress: Progress, repository: str, folder: Path) -> Path:
             files = {file: download(progress, repository, file, share) for file, share in shares.items()}
             unfinished = target.with_suffix(".unfinished")
             try:
-                convert(name, files, unfinished)
+                convert(name, files, unfinished, converted)
                 unfinished.replace(target)
             finally:
                 unfinished.unlink(missing_ok=True)
