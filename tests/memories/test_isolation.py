@@ -51,6 +51,6 @@ def test_a_request_holds_its_own_storys_facts_and_no_others(db, alice, bob, conn
         for chat, story in zip(chats, stories, strict=True):
             request = preview(Chat.objects.get(pk=chat.pk), "What is my parrot called?").request
             sent = {int(number) for section in request.sections for number in re.findall(r"Polly(\d+)x", section.text)}
-            assert sent
-            assert sent <= {number for number, other in enumerate(stories) if other == story}
+            own = {number for number, other in enumerate(stories) if other == story}
+            assert {number for number in own if openings[number][-1] or len(own) == 1} <= sent <= own
         transaction.set_rollback(True)
