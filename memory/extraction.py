@@ -15,14 +15,19 @@ RULES = (
     "Keep lasting facts about {user} and others, plans, promises and turning points. Skip small talk, questions, "
     "guesses, and whatever comes from the card or from notes. Write each fact as one sentence that stands alone, in "
     '{language}. Use names, not "I" or "you", and dates, not "tomorrow".\n'
-    "Answer only with a JSON list of at most {most}, or [] if there are none:\n"
-    '[{{"fact": "...", "from": [message numbers], "names": [its names and aliases]{replaces}}}]'
+    '"from" holds its message numbers and "names" its names and aliases.{replaces} The form, on another subject:\n'
+    '[{{"fact": "{example}", "from": [2], "names": ["Odalys"]}}]\n'
+    "Now answer with only your JSON list, of at most {most}, or [] if there are none."
 )
-REPLACES = ', "replaces": [K numbers that it makes untrue]'
+# A small model copies a form with blanks as it stands. Copying this instead is no answer either.
+EXAMPLE = "Odalys repairs harpsichords."
+REPLACES = ' If it makes a known fact untrue, add "replaces": ["K1"].'
 
 _OPENING = re.compile(rf"(?:\W*(?:[{UNSPACED}]{{1,2}}|\w{{1,20}})){{1,5}}")
 _THINKING = re.compile(r"<(think|thinking)>.*?(?:</\1>|\Z)|\A.*</think(?:ing)?>", re.DOTALL | re.IGNORECASE)
 _JSON_START = re.compile(r"\[\s*[\[\]{\"']|\{\s*[\"'\w]")
+_EMPTY = re.compile(r"(?:\{\s*\S{1,40}\s*:\s*)?\[\s*\]")
+_BULLET = re.compile(r"^ *(?:[-•*]|\d+[.)]) +(.+[.。])\s*$", re.MULTILINE)
 _TEXT_KEYS = ("fact", "text", "content", "statement", "sentence", "memory")
 _SOURCE_KEYS = ("from", "messages", "message", "sources", "source", "cites", "evidence")
 
@@ -59,7 +64,7 @@ def instruction(said: Sequence[Said], known: Sequence[str], *, user: str, most: 
     if known:
         lines += ["Already known, so do not repeat:", *(f"K{n} {text}" for n, text in enumerate(known, 1))]
     language = language_hint(" ".join(one.text[:200] for one in said[:10]))
-    lines.append(RULES.format(user=user, language=language, most=most, replaces=REPLACES if known else ""))
+    lines.append(RULES.format(user=user, language=language, most=most, example=EXAMPLE, replaces=REPLACES if known else ""))
     return "\n".join(lines)
 
 
@@ -80,17 +85,19 @@ def read_answer(answer: str) -> list[Claim]:
     answer = without_thinking(answer)
     start = _JSON_START.search(answer)
     if start is None:
+        if bullets := _BULLET.findall(answer):
+            return [Claim(line.strip()) for line in bullets]
         raise Unreadable
     body = answer[start.start() :]
-    end = max(body.rfind("}") if "{" in body.lstrip("[ \n")[:1] else body.rfind("]"), -1) + 1
-    if body.startswith("{") and re.match(r"\{\s*\S+\s*:\s*\[\s*\]", body):
+    if _EMPTY.match(body):
         return []
+    end = body.rfind("}" if body.lstrip("[ \r\n\t").startswith("{") else "]") + 1
     try:
         parsed = json_repair.loads(body[:end])
     except (ValueError, RecursionError):
         raise Unreadable from None
-    claims = list(_claims(parsed))
-    if not claims and parsed != []:
+    claims = [claim for claim in _claims(parsed) if claim.text != EXAMPLE]
+    if not claims:
         raise Unreadable
     return claims
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from memory.extraction import ASIDE, RULES, Claim, Said
+from memory.extraction import ASIDE, EXAMPLE, RULES, Claim, Said
 from memory.likeness import Gist, gist, sentences, share, words
 from memory.models.facts import LONGEST_FACT, LONGEST_NAME, MOST_NAMES
 from memory.wording import repeats_fence, script_of
@@ -14,7 +14,8 @@ COPIED = 0.8
 
 _NOT_A_FACT = re.compile(
     r"[?？]\W*$"
-    r"|^\W*(?:I|I'm|I've|my|we|our|you|your|he|she|they|it)\b|^[我你]"  # It does not say whom it is about.
+    # It does not say whom it is about.
+    r"|^\W*(?:I|we|our|he|she|they|it|this)\b|^[^\"“]*(?:\b(?:I['’]\w+|my|me|you|your)\b)|^[我你]"
     r"|^\W*(?:no|none|nothing|there (?:is|are) no)\b.*\b(?:facts?|remember\w*|mentioned|information)\b"
     r"|^[*\[(]|[<{}]|\.\.\.$|…$|[\x00\ud800-\udfff]",  # Stage directions, markup, and lines of the listing.
     re.IGNORECASE,
@@ -27,7 +28,7 @@ def vet(
     """The claims that the messages bear out, each citing messages that do. `background` is the card, lore and notes."""
     gists = {one.number: gist(one.text, speakers) for one in said}
     by_number = {one.number: one for one in said}
-    given = [gist(sentence, speakers) for text in [*background, ASIDE, RULES] for sentence in sentences(text)]
+    given = [gist(sentence, speakers) for text in [*background, ASIDE, RULES, EXAMPLE] for sentence in sentences(text)]
     kept = []
     for claim in claims:
         about = gist(claim.text, speakers)
@@ -52,7 +53,8 @@ def _bearing_out(claim: Claim, about: Gist, gists: dict[int, Gist], said: dict[i
     support = share(about, frozenset().union(*(gists[number] for number in cited)))
     best = max(gists, key=lambda number: share(about, gists[number]), default=None)
     if best is not None and share(about, gists[best]) >= 0.5 and support <= share(about, gists[best]) / 2:
-        return (best,)
+        # A model that cites messages which do not exist is rambling. Only the user's own words make up for that.
+        return (best,) if cited or not claim.cites or said[best].by_user else ()
     if support >= GROUNDED:
         # A message with no part in it would only tie the fact to a swipe.
         return tuple(number for number in cited if about & gists[number])

@@ -133,9 +133,9 @@ def stop_extraction(chat: Chat) -> None:
 
 def forget_failures(chat: Chat, *, retry: bool) -> None:
     """Clear what the page reports. Messages whose answer was unreadable are read again only on a retry."""
-    unreadable = chat.segments.filter(stage=Segment.Stage.UNREADABLE)
+    unreadable = chat.segments.filter(stage__in=[Segment.Stage.UNREADABLE, Segment.Stage.DISMISSED])
     if retry:
         unreadable.delete()
     else:
-        unreadable.update(stage=Segment.Stage.STORED, answer="")
+        unreadable.update(stage=Segment.Stage.DISMISSED)
     Reading.objects.filter(chat=chat).update(extraction_error="", summary_error="")

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Callable
+from dataclasses import replace
 
 from django.db import IntegrityError, transaction
 from django.utils import timezone
@@ -18,7 +19,7 @@ from chatapp.memories.models import Passage, Reading, Segment
 from chatapp.memories.stores import store_of
 from chatapp.turns.setup import Setup, load_setup
 from chatapp.usage.models import Purpose
-from providers.types import Problem, ProviderError
+from providers.types import ChatRequest, Problem, ProviderError
 
 LEASE = datetime.timedelta(seconds=30)
 # A model that answers this many calls in a row with no list is not asked again in the same run.
@@ -100,8 +101,17 @@ def _ask(setup: Setup, plan: segments.Plan) -> None:
             claim.update(lease_until=segment.lease_until)
 
     try:
-        answer = ask_aside(setup, plan.request, Purpose.EXTRACTION, heartbeat=renew)
+        answer = ask_aside(setup, _bounded(setup, plan), Purpose.EXTRACTION, heartbeat=renew)
     except (ProviderError, Later):
         claim.delete()
         raise
     claim.update(stage=Segment.Stage.ANSWERED, answer=answer.text)
+
+
+def _bounded(setup: Setup, plan: segments.Plan) -> ChatRequest:
+    """A small local model can go round in circles until its context is full. Samplers are no part of the prefix."""
+    connection = setup.require_connection()
+    if not connection.free or plan.request.thinking or connection.profile.always_thinks:
+        return plan.request
+    longest = min(setup.reserve, (len(plan.passages) + 2) * segments.TOKENS_PER_FACT)
+    return replace(plan.request, sampling={"max_tokens": longest, "temperature": 0.2})

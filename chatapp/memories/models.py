@@ -57,6 +57,7 @@ class Segment(models.Model):
         ANSWERED = "answered"
         STORED = "stored"
         UNREADABLE = "unreadable"
+        DISMISSED = "dismissed"  # Unreadable, and the user knows.
 
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="segments")
     stage = models.CharField(max_length=10, choices=Stage, default=Stage.ASKING)

@@ -66,6 +66,10 @@ class Notices:
     def unreadable(self) -> int:
         return self.setup.chat.segments.filter(stage=Segment.Stage.UNREADABLE).count()
 
+    @property
+    def passed_over(self) -> bool:
+        return self.setup.chat.segments.filter(stage=Segment.Stage.DISMISSED).exists()
+
     @cached_property
     def summary(self) -> Summary | None:
         return summaries.latest(self.setup.chat)

@@ -230,6 +230,9 @@ def test_an_unreadable_answer_is_paid_for_again_only_on_request(teller, provider
     extract_now(chat)
     assert len(teller.asides) == 1
     assert "did not answer with a list" in alice_client.get(f"/memories/chats/{chat.pk}/notices/").text
+    alice_client.post(f"/memories/chats/{chat.pk}/answer/", {"do": "dismiss"})
+    assert "did not answer" not in alice_client.get(f"/memories/chats/{chat.pk}/notices/").text
+    assert "Read them again" in alice_client.get(f"/memories/chats/{chat.pk}/").text
     alice_client.post(f"/memories/chats/{chat.pk}/answer/", {"do": "retry"})
     run_due()
     assert held(chat) == [CAT]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.extraction import Claim, Said, Unreadable, instruction, read_answer
+from memory.extraction import EXAMPLE, Claim, Said, Unreadable, instruction, read_answer
 from memory.vetting import vet
 from memory.wording import WORDINGS, language_of, repeats_fence
 
@@ -49,7 +49,7 @@ def test_an_empty_list_is_an_answer(answer):
     assert read_answer(answer) == []
 
 
-@pytest.mark.parametrize("answer", ["", "*Mara smiles.* Of course.", "<think>[] or", '[{"fact": "Sam has', "[" * 9000])
+@pytest.mark.parametrize("answer", ["", "*Mara smiles.* Of course.", "<think>[] or", '[{"fact": "Sam has', "[" * 9000, f'[{{"fact": "{EXAMPLE}"}}]'])
 def test_what_holds_no_list_is_unreadable(answer):
     with pytest.raises(Unreadable):
         read_answer(answer)
@@ -68,6 +68,8 @@ def test_no_answer_can_crash_the_reader(answer):
     "junk",
     [
         "...",
+        EXAMPLE,
+        "Hello, I'm the cat Miso.",
         "I have a cat called Miso.",
         "Does Sam have a cat?",
         "Sam: My cat Miso knocked my tea over.",
@@ -83,6 +85,10 @@ def test_no_answer_can_crash_the_reader(answer):
 )
 def test_junk_lore_and_recalled_notes_are_kept_out(junk):
     assert vetted(Claim(junk, cites=(1, 2, 3))) == []
+
+
+def test_a_bulleted_list_will_do_and_finds_its_messages():
+    assert vetted(*read_answer(f"Facts:\n- {CAT.text}\n- Sam has an inter")) == [Claim(CAT.text, cites=(2,))]
 
 
 def test_a_fact_with_its_date_worked_out_is_kept():
