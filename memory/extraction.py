@@ -64,7 +64,9 @@ def instruction(said: Sequence[Said], known: Sequence[str], *, user: str, most: 
     if known:
         lines += ["Already known, so do not repeat:", *(f"K{n} {text}" for n, text in enumerate(known, 1))]
     language = language_hint(" ".join(one.text[:200] for one in said[:10]))
-    lines.append(RULES.format(user=user, language=language, most=most, example=EXAMPLE, replaces=REPLACES if known else ""))
+    lines.append(
+        RULES.format(user=user, language=language, most=most, example=EXAMPLE, replaces=REPLACES if known else "")
+    )
     return "\n".join(lines)
 
 

@@ -100,7 +100,7 @@ def answer_history(chat: Chat, *, continuing: bool, real_dates: bool = False) ->
     if not continuing:
         stores.choose_story(story, NextChat.FRESH)
         return
-    stores.continue_history(chat)
+    stores.continue_history(chat, speakers(load_setup(chat)))
     if real_dates != load_setup(chat).settings.real_dates:
         choices, _created = CharacterChoices.objects.get_or_create(user=chat.owner, character=chat.character)
         choices.overrides["real_dates"] = real_dates

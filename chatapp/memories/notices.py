@@ -4,12 +4,16 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
+from chatapp.chats import tree
 from chatapp.jobs.models import Job, Status
 from chatapp.memories import segments, summaries, tasks
 from chatapp.memories.choices import extraction_is_on
 from chatapp.memories.models import Reading, Segment, Story
+from chatapp.memories.segments import Backlog
 from chatapp.turns.setup import Setup
 from memory.models import Summary
+
+RECENT = 40
 
 
 @dataclass(frozen=True)
@@ -36,31 +40,41 @@ class Notices:
 
     @property
     def offers_extraction(self) -> bool:
-        return self.is_paid and self.setup.settings.extraction == "ask" and self.unread > 1
+        return self.is_paid and self.setup.settings.extraction == "ask" and self._recent.messages > 1
 
     @cached_property
+    def _recent(self) -> Backlog:
+        """The chat page asks after every reply, so this does not read the whole chat."""
+        last = tree.leaf(self.setup.chat)
+        return segments.backlog(self.setup.chat, from_depth=max(1, last.depth - RECENT if last else 0))[0]
+
+    @cached_property
+    def price_of_a_hundred(self) -> Decimal | None:
+        return segments.price(self.setup, Backlog(100, self._recent.characters * 100 // self._recent.messages))
+
+    @cached_property
+    def _backlogs(self) -> tuple[Backlog, Backlog]:
+        return segments.backlog(self.setup.chat)
+
+    @property
     def unread(self) -> int:
-        return segments.unread_count(self.setup.chat, imported=False)
+        return self._backlogs[0].messages
 
-    @cached_property
+    @property
     def unread_with_imported(self) -> int:
-        return segments.unread_count(self.setup.chat, imported=True)
+        return self._backlogs[1].messages
 
     @property
     def has_unread_import(self) -> bool:
         return self.unread_with_imported > self.unread
 
-    @cached_property
+    @property
     def price(self) -> Decimal | None:
-        return segments.price(self.setup, imported=False)
+        return segments.price(self.setup, self._backlogs[0])
 
-    @cached_property
-    def price_of_a_hundred(self) -> Decimal | None:
-        return segments.price(self.setup, imported=False, per=100)
-
-    @cached_property
+    @property
     def price_with_imported(self) -> Decimal | None:
-        return segments.price(self.setup, imported=True)
+        return segments.price(self.setup, self._backlogs[1])
 
     @cached_property
     def unreadable(self) -> int:

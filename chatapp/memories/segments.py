@@ -33,6 +33,7 @@ KNOWN_TOKENS = 200
 RULES_TOKENS = 260
 LINE_TOKENS = 24  # What a message costs beyond its text: its frame and its line in the listing.
 TOKENS_PER_FACT = 55
+MESSAGES_PER_FACT = 4
 # The instruction is all that a warm call pays for in full, so it stays a sliver of the prefix.
 INSTRUCTION_SHARE = 0.012
 LEAST_LISTING = 300
@@ -57,8 +58,26 @@ def unread(chat: Chat, *, imported: bool) -> QuerySet[Message]:
     return messages if imported else messages.filter(WRITTEN_HERE)
 
 
-def unread_count(chat: Chat, *, imported: bool) -> int:
-    return unread(chat, imported=imported).filter(depth__gt=0).count()
+@dataclass(frozen=True, slots=True)
+class Backlog:
+    messages: int
+    characters: int
+
+
+def backlog(chat: Chat, *, from_depth: int = 1) -> tuple[Backlog, Backlog]:
+    """What is unread without the imported history, and with it."""
+    left = Length("text") - F("read")
+    totals = (
+        unread(chat, imported=True)
+        .filter(depth__gte=from_depth)
+        .aggregate(
+            own=Count("pk", filter=WRITTEN_HERE),
+            own_size=Sum(left, filter=WRITTEN_HERE, default=0),
+            whole=Count("pk"),
+            whole_size=Sum(left, default=0),
+        )
+    )
+    return Backlog(totals["own"], totals["own_size"]), Backlog(totals["whole"], totals["whole_size"])
 
 
 def plan_next(setup: Setup, *, imported: bool, most: int = MOST_MESSAGES) -> Plan | None:
@@ -164,18 +183,14 @@ def _related_facts(setup: Setup, said: Sequence[Said]) -> list[Fact]:
     return [found[pk] for pk in ids if pk in found]
 
 
-def price(setup: Setup, *, imported: bool, per: int | None = None) -> Decimal | None:
-    """What reading the unread messages, or `per` messages like them, may cost with nothing cached."""
-    messages = unread(setup.chat, imported=imported).order_by()
-    totals = messages.aggregate(count=Count("pk"), characters=Sum(Length("text") - F("read")))
-    if not totals["count"]:
-        return None
+def price(setup: Setup, backlog: Backlog) -> Decimal | None:
+    """What reading it may cost with nothing cached. None if the connection has no prices."""
+    sample = " ".join(visible(setup.chat).reverse().values_list("text", flat=True)[:20])
+    tokens = backlog.characters * guess_tokens(sample) // max(len(sample), 1) + backlog.messages * LINE_TOKENS
     head = asides.after_segment(setup.chat, [], extraction.RULES, setup=setup)
-    sample = "".join(messages.values_list("text", flat=True)[:20])
-    count = per or totals["count"]
-    each = totals["characters"] / totals["count"] * guess_tokens(sample) / len(sample) + LINE_TOKENS
-    room = max(LEAST_TEXT, asides.segment_room(setup.chat, setup=setup) - RULES_TOKENS - KNOWN_TOKENS)
-    calls = math.ceil(max(count / MOST_MESSAGES, count * each * 1.2 / room))
-    prompt = int(count * each) + calls * ((guess_usage(head, warm=False).prompt or 0) + KNOWN_TOKENS)
-    output = min(count * TOKENS_PER_FACT // 4 + 10, calls * setup.reserve)
+    room = max(LEAST_TEXT, setup.capacity - size_of_request(head) - KNOWN_TOKENS)
+    # Segments are cut by the cautious count, which runs about a fifth higher.
+    calls = math.ceil(max(backlog.messages / MOST_MESSAGES, tokens * 1.2 / room))
+    prompt = tokens + calls * ((guess_usage(head, warm=False).prompt or 0) + KNOWN_TOKENS)
+    output = min(backlog.messages * TOKENS_PER_FACT // MESSAGES_PER_FACT, calls * setup.reserve)
     return price_of_guess(setup.require_connection(), prompt, 0, output, timezone.now())

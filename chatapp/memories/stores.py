@@ -1,9 +1,9 @@
 """Which store a chat uses, and what happens to it as the chat's tree changes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from chatapp.accounts.models import User
@@ -13,6 +13,7 @@ from chatapp.memories.models import NextChat, Passage, Reading, Story
 from chatapp.personas.models import Persona
 from memory import facts
 from memory.models import Source, Store, Summary
+from memory.withholding import withheld_in
 
 
 def store_for_new_chat(user: User, persona: Persona | None, character: Character) -> Store:
@@ -60,19 +61,31 @@ def store_of(chat: Chat) -> Store:
 
 
 @transaction.atomic
-def continue_history(chat: Chat) -> None:
+def continue_history(chat: Chat, speakers: Sequence[str]) -> None:
     """Answer the chat's question: join the earlier story, with whatever was learnt in the meantime."""
     story = Story.objects.select_for_update().filter(pk=chat.store_id or 0).first()
     if story is None or story.earlier is None:
         return
     earlier = story.earlier
     _close_other_chats(earlier)
+    _reconcile(story, earlier, speakers)
     story.facts.update(store=earlier, revision=facts.next_version(earlier.pk))
     story.summaries.update(store=earlier)
     Chat.objects.filter(store=story).update(store=earlier)
     chat.store = earlier
     story.delete()
     choose_story(earlier, NextChat.CONTINUE)
+
+
+def _reconcile(story: Story, earlier: Story, speakers: Sequence[str]) -> None:
+    """What the earlier story already holds or withholds only gains sources."""
+    withheld = withheld_in(earlier.pk, speakers)
+    for fact in story.facts.filter(facts.SENDABLE, by_hand=False, pinned=False, supersedes=None):
+        same = Q(pk__in=withheld.repeated_by(fact.text)) | Q(fingerprint=fact.fingerprint, superseded=False)
+        if known := earlier.facts.filter(same).first():
+            sources = fact.sources.values_list("chat_id", "message_id", "live")
+            facts.retell(known, [facts.Citation(*source) for source in sources], names=fact.names)
+            fact.delete()
 
 
 def choose_story(story: Story, next_chat: NextChat) -> None:

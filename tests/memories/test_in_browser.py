@@ -32,7 +32,7 @@ def test_a_fact_is_extracted_at_night_by_the_real_worker_and_reaches_the_next_da
     wait_for(lambda: "1 fact" in alice_page.request.get("/memories/").text(), "the fact to be stored")
 
     alice_page.goto(f"/characters/{character}/")
-    alice_page.locator("form[action*=start] button").first.click()
+    alice_page.get_by_role("button", name="Start a chat").click()
     history = alice_page.get_by_role("button", name="Continue our history")
     history.click()
     expect(history).to_be_hidden()

@@ -141,6 +141,19 @@ def test_a_second_chat_asks_and_the_answer_is_remembered(teller, alice_client):
     assert "Now:" in teller.ask(third, "Hello.").text
 
 
+def test_continuing_late_neither_doubles_a_fact_nor_revives_a_deleted_one(teller, provider):
+    provider.answer = extractor({"My cat": CAT, "I snore": "Sam snores loudly."})
+    first = teller.start()
+    memories.remember(first, CAT)
+    memories.change(memories.remember(first, "Sam loudly snores."), deleted=True)
+    second = teller.start()
+    teller.say(second, "My cat is called Miso.")
+    teller.say(second, "I snore loudly.")
+    assert extract_now(second) == 2
+    memories.answer_history(second, continuing=True)
+    assert held(second) == [CAT]
+
+
 def test_a_new_story_starts_empty_every_time(teller, alice_client):
     memories.remember(teller.start(), CAT)
     second = teller.start()

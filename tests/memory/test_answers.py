@@ -49,7 +49,10 @@ def test_an_empty_list_is_an_answer(answer):
     assert read_answer(answer) == []
 
 
-@pytest.mark.parametrize("answer", ["", "*Mara smiles.* Of course.", "<think>[] or", '[{"fact": "Sam has', "[" * 9000, f'[{{"fact": "{EXAMPLE}"}}]'])
+@pytest.mark.parametrize(
+    "answer",
+    ["", "*Mara smiles.* Of course.", "<think>[] or", '[{"fact": "Sam has', "[" * 9000, f'[{{"fact": "{EXAMPLE}"}}]'],
+)
 def test_what_holds_no_list_is_unreadable(answer):
     with pytest.raises(Unreadable):
         read_answer(answer)

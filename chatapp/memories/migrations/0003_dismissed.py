@@ -4,15 +4,24 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('memories', '0002_reading_marks'),
+        ("memories", "0002_reading_marks"),
     ]
 
     operations = [
         migrations.AlterField(
-            model_name='segment',
-            name='stage',
-            field=models.CharField(choices=[('asking', 'Asking'), ('answered', 'Answered'), ('stored', 'Stored'), ('unreadable', 'Unreadable'), ('dismissed', 'Dismissed')], default='asking', max_length=10),
+            model_name="segment",
+            name="stage",
+            field=models.CharField(
+                choices=[
+                    ("asking", "Asking"),
+                    ("answered", "Answered"),
+                    ("stored", "Stored"),
+                    ("unreadable", "Unreadable"),
+                    ("dismissed", "Dismissed"),
+                ],
+                default="asking",
+                max_length=10,
+            ),
         ),
     ]
