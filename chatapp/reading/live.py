@@ -11,6 +11,7 @@ class LiveReply:
     def __init__(self, message_id: int) -> None:
         self.id = message_id
         self.text = self.thinking = ""
+        self._early: dict[str, Any] | None = None  # An event that came with a gap before it.
         self.start_over()
 
     def start_over(self) -> None:
@@ -21,11 +22,15 @@ class LiveReply:
     def catch_up(self, stored: Message) -> None:
         self.text = max(self.text, stored.text, key=len)
         self.thinking = max(self.thinking, stored.thinking, key=len)
+        if self._early:
+            self.hear(self._early)
 
     def hear(self, event: dict[str, Any]) -> bool:
         """False if something was missed, which only the database can supply."""
         if event["offset"] > len(self.text) or event["thinking_offset"] > len(self.thinking):
+            self._early = event
             return False
+        self._early = None
         # An event may arrive after the database has already told more.
         self.text += event["text"][len(self.text) - event["offset"] :]
         self.thinking += event["thinking"][len(self.thinking) - event["thinking_offset"] :]
