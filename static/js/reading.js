@@ -78,6 +78,9 @@ document.addEventListener("keydown", (event) => {
 let touched = null;
 const passages = document.getElementById("passages");
 
+// On a zoomed page, a finger pans.
+visualViewport.addEventListener("resize", () => passages.classList.toggle("zoomed", visualViewport.scale > 1.01));
+
 passages.addEventListener(
   "touchstart",
   ({ touches, target }) => {
@@ -88,8 +91,7 @@ passages.addEventListener(
 );
 
 passages.addEventListener("touchend", ({ changedTouches: [touch] }) => {
-  // A zoomed page is being panned, and selected text is being selected.
-  if (!touched || state.live || visualViewport.scale > 1.01 || !getSelection().isCollapsed) return;
+  if (!touched || state.live || passages.matches(".zoomed") || !getSelection().isCollapsed) return;
   const [across, down] = [touch.clientX - touched.x, touch.clientY - touched.y];
   if (Math.abs(across) > SWIPE_PX && Math.abs(across) > 3 * Math.abs(down)) {
     perform(across < 0 ? "next" : "previous", touched.passage);

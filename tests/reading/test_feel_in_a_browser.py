@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import PHONE
-from tests.support.chat_page import ChatPage, start_chat
+from tests.support.chat_page import ChatPage
 from tests.support.provider import Hold
+
+pytestmark = pytest.mark.embedded
 
 
 def test_the_keyboard_does_everything_and_an_ime_enter_does_not_send(open_chat, provider):
@@ -83,8 +86,9 @@ def test_a_draft_survives_a_reload_a_lost_connection_and_an_expired_sign_in(open
     expect(chat.texts).to_have_text(["Well met.", "Knock.", "Reply number 1."])
 
     chat.box.fill("Knock again.")
-    site.run("from django.contrib.sessions.models import Session; Session.objects.all().delete()")
-    page.get_by_label("Username").fill("alice")
+    page.context.clear_cookies()
+    site.restart()
+    page.get_by_label("Name", exact=True).fill("alice")
     page.get_by_label("Password").fill("alice-password")
     page.get_by_role("button", name="Sign in").click()
     expect(chat.connected().box).to_have_value("Knock again.")
@@ -107,8 +111,8 @@ def test_the_page_follows_a_reply_until_the_reader_scrolls_up(open_chat, provide
     assert chat.scroller.evaluate("scroller => scroller.scrollTop") == place
 
 
-def test_a_phone_that_wakes_on_a_dead_socket_catches_up(site, provider, open_page):
-    path = start_chat(site, provider)
+def test_a_phone_that_wakes_on_a_dead_socket_catches_up(new_chat, open_page):
+    path = new_chat()
     phone, sleeping = ChatPage(open_page("alice", **PHONE)), []
 
     def relay(socket):

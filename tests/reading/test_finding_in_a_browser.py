@@ -1,7 +1,10 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import serious_violations
 from tests.support.chat_page import start_chat
+
+pytestmark = pytest.mark.embedded
 
 TOP = "passage => Math.round(passage.getBoundingClientRect().top)"
 

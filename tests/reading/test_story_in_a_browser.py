@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from providers.types import ToolCall
 from tests.support.browser import serious_violations
 from tests.support.provider import Hold
+
+pytestmark = pytest.mark.embedded
 
 LORE = """
 from lorebook.models import Book, Entry
@@ -79,7 +82,7 @@ remember(chat, "Wren buried the key under Thornwick.", secret=True, names=["Thor
     chat = open_chat(device, then=LORE + secret)
     page = chat.page
     chat.choose_for_chat("Note and settings")
-    page.get_by_label("Author's note").fill("Keep it wintry.")
+    page.get_by_label("Author's note", exact=True).fill("Keep it wintry.")
     page.get_by_label("Scenario").fill("A customs house.")
     page.get_by_text("Replies", exact=True).click()
     page.get_by_label("Look things up").select_option("True")

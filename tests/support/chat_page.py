@@ -15,7 +15,7 @@ from chatapp.chats import actions, tree
 from chatapp.chats.models import Message
 from chatapp.connections.actions import add_connection
 user = User.objects.get(username=username)
-if not user.connections.exists():
+if not user.connections.filter(base_url=url).exists():
     add_connection(user, provider="custom", base_url=url, model="scripted")
 character = Character.objects.create(owner=user, **card)
 chat = actions.start_chat(user, character, greeting=not history)
