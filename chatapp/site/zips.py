@@ -1,5 +1,6 @@
 """Reading zip archives from strangers, within the limits. Names in them are only ever keys, never paths."""
 
+import struct
 import zipfile
 import zlib
 from pathlib import Path
@@ -12,7 +13,16 @@ from chatapp.site.limits import MB, TooLarge
 
 # Small archives may pack as tightly as they like.
 HARMLESS_BYTES = 32 * MB
-DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError, OSError)
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    struct.error,
+    EOFError,
+    NotImplementedError,
+    OSError,
+    OverflowError,
+    ValueError,
+)
 
 
 class BadZip(ValueError):
@@ -42,6 +52,8 @@ class LimitedZip(zipfile.ZipFile):
             with self.open(info) as member:
                 # Asking for a size keeps an entry that lies about its own from filling the memory.
                 return member.read(info.file_size + 1)
+        except (BadZip, TooLarge):
+            raise
         except DAMAGE:
             raise BadZip(_("“%(name)s” in the archive is damaged.") % {"name": info.filename}) from None
 

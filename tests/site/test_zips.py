@@ -57,12 +57,13 @@ def test_methods_that_unpack_without_bound_are_refused():
         open_zip(io.BytesIO(packed(b"{}", zipfile.ZIP_BZIP2))).read("card.json")
 
 
-@given(st.lists(st.tuples(st.integers(0, 10**4), st.integers(0, 255)), max_size=4), st.integers(0, 3))
+@given(st.lists(st.tuples(st.integers(0, 10**4), st.binary(max_size=2)), max_size=4), st.integers(0, 3))
 def test_damage_gives_words_or_the_true_content(changes, cut):
     content = b'{"name": "Bell"}' * 9
     damaged = bytearray(packed(content))
     for place, value in changes:
-        damaged[place % len(damaged)] = value
+        place %= len(damaged)
+        damaged[place : place + 1] = value
     try:
         archive = open_zip(io.BytesIO(damaged[: len(damaged) - cut]))
         assert all(archive.read(member) == content for member in archive.infolist())
