@@ -10,14 +10,12 @@ from django.utils import timezone
 from chatapp.accounts.models import User
 from chatapp.chats.models import Chat, Message
 from chatapp.connections.models import Connection
+from chatapp.usage import tracing
 from chatapp.usage.estimates import guess_tokens, guess_usage, price, price_of_guess
 from chatapp.usage.limits import check_limits, today
 from chatapp.usage.marks import fingerprint
 from chatapp.usage.models import Call, sealed
-from chatapp.usage.tracing import observe
 from providers.types import ChatRequest, Problem, Usage
-
-__all__ = ["STOPPED", "CallSummary", "calls_for", "close_call", "observe", "open_call"]
 
 STOPPED = "stopped"
 # The provider turned these away without reading the prompt.
@@ -95,6 +93,18 @@ def close_call(
     Call.objects.filter(pk=call.pk).update(**changes)
     for name, value in changes.items():
         setattr(call, name, value)
+
+
+def observe(call: Call, request: ChatRequest, *, stepped: bool, layout: str) -> None:
+    """Records for the inspector how a closed call's request differs from the chat's previous one."""
+    trace = tracing.record(call, request, stepped=stepped, layout=layout)
+    if not (trace and trace.predicted and call.connection and call.prompt and call.estimated and call.cached is None):
+        return
+    # People often stop a reply. Counting each such prompt as uncached would overstate their bill many times over.
+    if Call.objects.filter(chat=call.chat_id, connection=call.connection, cached__gt=0).exists():
+        prompt = round(trace.size / trace.ratio)
+        cost = price_of_guess(call.connection, prompt, min(trace.predicted, prompt), call.output or 0, call.started)
+        Call.objects.filter(pk=call.pk).update(prompt=prompt, cost=cost)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,7 @@
-"""Fingerprints of a request's sections: enough to find where two requests part, and no text."""
+"""Fingerprints of a request's sections: enough to find where two requests part, and no text.
+
+Characters are weighed by their bytes, so that one ratio to tokens holds for a Chinese card and an English chat alike.
+"""
 
 import hashlib
 import json
@@ -44,8 +47,16 @@ def _hasher(secret: str) -> "hashlib.blake2b":
 
 
 def fingerprint(text: str) -> str:
+    return _digest(_encoded(text))
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
+def _digest(content: bytes) -> str:
     hasher = _hasher(settings.SECRET_KEY).copy()
-    hasher.update(text.encode(errors="replace"))
+    hasher.update(content)
     return hasher.hexdigest()
 
 
@@ -58,14 +69,14 @@ def marks_of(request: ChatRequest) -> list[Mark]:
     marks: list[Mark] = []
     for section in sections_of(request):
         # The delimiters ride on a block's first and last notes, which are not changed by gaining or losing them.
-        text = section.text.removeprefix(OPEN).removesuffix(CLOSE).strip()
-        calls = "".join(call.name + call.arguments for call in section.tool_calls)
+        text = _encoded(section.text.removeprefix(OPEN).removesuffix(CLOSE).strip())
+        calls = _encoded("".join(call.name + call.arguments for call in section.tool_calls))
         gap = len(SECTION_GAP) if marks and marks[-1].role == section.role else ROLE_MARKERS
         stretches = "".join(
-            fingerprint(text[end - STRETCH : end])[:STRETCH_DIGITS] for end in range(STRETCH, len(text) + 1, STRETCH)
+            _digest(text[end - STRETCH : end])[:STRETCH_DIGITS] for end in range(STRETCH, len(text) + 1, STRETCH)
         )
-        size = gap + len(section.text) + len(calls)
-        marks.append(Mark(str(section.kind), section.source, section.role, size, fingerprint(text + calls), stretches))
+        size = gap + len(_encoded(section.text)) + len(calls)
+        marks.append(Mark(str(section.kind), section.source, section.role, size, _digest(text + calls), stretches))
     return marks
 
 

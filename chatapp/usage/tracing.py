@@ -24,17 +24,16 @@ if TYPE_CHECKING:
 LOOK_BACK = 20
 
 
-def observe(call: Call, request: ChatRequest, *, stepped: bool, layout: str) -> None:
-    """Records how the request differs from the chat's previous one. Call it after `close_call`."""
+def record(call: Call, request: ChatRequest, *, stepped: bool, layout: str) -> Trace | None:
     if call.chat_id is None or call.connection is None:
-        return
+        return None
     trace, sections = compare(call.chat_id, call.connection, request, stepped=stepped, layout=layout, at=call.started)
     trace.call, trace.marks = call, sections
     if call.cached is not None or not call.estimated:
         _settle(trace, call)
     with transaction.atomic():
         if not Call.objects.filter(pk=call.pk).exists():  # The account was deleted.
-            return
+            return None
         newest = Trace.objects.select_for_update().filter(chat_hash=trace.chat_hash).order_by("id").last()
         # One whole list for as many traces as it has sections adds one section a turn.
         if newest and newest.since_whole < len(newest.marks):
@@ -42,6 +41,7 @@ def observe(call: Call, request: ChatRequest, *, stepped: bool, layout: str) -> 
             newest.marks, newest.whole = marks.to_delta(marks.from_delta(newest.marks, []), sections), False
             newest.save(update_fields=["marks", "whole"])
         trace.save()
+    return trace
 
 
 def compare(

@@ -63,6 +63,14 @@ def test_a_stopped_call_keeps_the_counts_that_came_first_but_not_the_opening_out
     assert (call.prompt, call.cached, call.output, call.estimated) == (900, 800, 50, True)
 
 
+def test_a_broken_off_reply_on_a_warm_cache_is_not_charged_as_a_cold_one(tale, provider):
+    provider.script("Half a rep", Drop())
+    call = Call.objects.get(message=tale.say("Onward."))
+    bill = provider.requests[-1].bill
+    assert call.estimated and call.cached is None
+    assert float(call.cost) == pytest.approx((bill.prompt - 0.9 * bill.cached) * 1e-6, rel=0.25)
+
+
 def test_a_side_call_has_a_row_however_it_ends(alice, connection, provider):
     provider.script("Fine.")
     provider.script(Fail(401))

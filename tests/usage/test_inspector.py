@@ -159,6 +159,16 @@ def test_predicted_and_reported_tokens_agree_within_a_block(make_story, connecti
     assert traces[3].ratio == traces[3].size / traces[3].call.prompt
 
 
+def test_the_prediction_holds_for_a_chinese_card_in_an_english_chat(make_story, provider):
+    provider.answer = lambda request: "The road goes on and on. " * 80
+    story = make_story(description="沈照是雾津渡口的掌柜，以扎灯修灯为生。" * 30)
+    for number in range(4):
+        story.say(f"Turn {number}.")
+    actions.edit(story.path[1], "Another beginning.")
+    story.say("Onward.")
+    assert abs(newest().predicted - newest().call.cached) <= BLOCK
+
+
 def test_requests_are_byte_identical_with_the_inspector_on_and_off(make_story, alice, provider, alice_client):
     provider.answer = lambda request: "The road goes on."
 

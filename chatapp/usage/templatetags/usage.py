@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from chatapp.usage import figures
 from chatapp.usage.causes import HARMLESS
 from chatapp.usage.models import Cause
+from chatapp.usage.totals import Totals
 
 register = template.Library()
 register.filter(figures.dollars)
@@ -37,6 +38,11 @@ def problem_label(problem: str) -> str:
         "unreachable": _("Unreachable"),
     }
     return labels.get(problem, _("Refused"))
+
+
+@register.simple_tag
+def dearest(rows: list[tuple[str, Totals]]) -> float:
+    return max((totals.spent for _name, totals in rows), default=0)
 
 
 @register.simple_tag
