@@ -13,7 +13,7 @@ from chatapp.characters import lenient, png
 from chatapp.characters.archives import CardChat, Unpacked, unpack_archive
 from chatapp.characters.document import body_of, fields_of, is_card
 from chatapp.characters.errors import BadFile, NotACard
-from chatapp.presets.script_files import ParsedScript, read_script
+from chatapp.presets.script_files import ParsedScript, scripts_in
 from chatapp.site.limits import CARD_BYTES, MB, TooLarge
 from chatapp.site.zips import BadZip, open_zip
 from lorebook.formats import BadBook, ParsedBook, parse_json, read_book
@@ -56,7 +56,7 @@ def read_card(file: IO[bytes]) -> Card:
 def card_of(unpacked: Unpacked) -> Card:
     document = unpacked.document
     if not is_card(document):
-        raise NotACard(_("The file is not a character card."))
+        raise NotACard(_("The file is not a character card. Other kinds go on the page “Import and export”."))
     fields, body = fields_of(document), body_of(document)
     if not fields["name"]:
         raise BadFile(_("The card has no name."))
@@ -70,7 +70,7 @@ def card_of(unpacked: Unpacked) -> Card:
         book = read_book(body["character_book"], fields["name"])
         for holder in (document, lenient.mapping(document.get("data"))):
             holder.pop("character_book", None)
-    scripts = [read_script(script) for script in lenient.mappings(extensions.get("regex_scripts"))]
+    scripts = scripts_in(extensions.get("regex_scripts"))
     if scripts:
         extensions["regex_scripts"] = []
     remarks = [*unpacked.remarks, *(remark for script in scripts for remark in script.remarks)]
@@ -137,4 +137,7 @@ def _from_yaml(content: bytes) -> Unpacked:
         cause = getattr(error, "problem", None) or type(error).__name__
         raise BadFile(_("The file is not valid YAML: %(cause)s.") % {"cause": cause}) from None
     keys = {"name": "name", "description": "context", "first_mes": "greeting"}
-    return Unpacked({key: storable(lenient.text(data.get(theirs))) for key, theirs in keys.items()})
+    for theirs in keys.values():
+        if not isinstance(data.get(theirs, ""), str):
+            raise BadFile(_("The card's “%(field)s” is not text.") % {"field": theirs})
+    return Unpacked({key: storable(data.get(theirs, "")) for key, theirs in keys.items()})

@@ -5,12 +5,16 @@ from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from chatapp.characters import lenient
+from chatapp.characters.errors import BadFile
 from chatapp.characters.listing import folded
 
 V2, V3 = "chara_card_v2", "chara_card_v3"
 V1_KEYS = ("name", "description", "personality", "scenario", "first_mes", "mes_example")
 MOST_TAGS = 200
+MOST_GREETINGS = 2000
 
 # A Character's field, and its key in a card.
 _LINES = {name: name for name in ("name", "nickname", "creator", "character_version")}
@@ -55,6 +59,11 @@ def fields_of(document: dict[str, Any]) -> dict[str, Any]:
     body = body_of(document)
     greetings = map(lenient.text, [body.get("first_mes"), *lenient.items(body.get("alternate_greetings"))])
     tags = body.get("tags")
+    for key in (*_TEXTS.values(), "first_mes"):
+        if body.get(key) and isinstance(body[key], dict | list):
+            raise BadFile(_("The card's “%(field)s” is not text.") % {"field": key})
+    if len(lenient.items(body.get("alternate_greetings"))) > MOST_GREETINGS:
+        raise BadFile(_("The card has more than the limit of %(limit)d greetings.") % {"limit": MOST_GREETINGS})
     at_depth = lenient.mapping(lenient.mapping(body.get("extensions")).get("depth_prompt"))
     return {
         **{field: lenient.line(body.get(key)) for field, key in _LINES.items()},
@@ -80,7 +89,8 @@ def document_with(original: dict[str, Any], fields: dict[str, Any]) -> dict[str,
         if field != "nickname" or fields[field] or before[field]:
             put(key, field, fields[field])
     first, *others = fields["greetings"] or [""]
-    if not (isinstance(body.get("first_mes"), str) and isinstance(body.get("alternate_greetings"), list)):
+    body.setdefault("alternate_greetings", [])
+    if not (isinstance(body.get("first_mes"), str) and isinstance(body["alternate_greetings"], list)):
         before["greetings"] = None  # The two keys are written together, or a greeting could come out twice.
     put("first_mes", "greetings", first)
     put("alternate_greetings", "greetings", others)

@@ -3,9 +3,9 @@
 from typing import Any
 
 from django import forms
-from django.core.files.uploadedfile import UploadedFile
 from django.utils.translation import gettext_lazy as _
 
+from chatapp.characters.uploads import Upload
 from chatapp.site.limits import CARD_BYTES, MB
 
 ROLES = {"system": _("System"), "user": _("User"), "assistant": _("Assistant")}
@@ -16,8 +16,8 @@ class ProseField(forms.CharField):
     """Text kept as typed. Browsers send CRLF, which would otherwise change every field that was only shown."""
 
     def __init__(self, *, rows: int = 3, **options: Any) -> None:
-        widget = forms.Textarea({"rows": rows, "class": "grows"})
-        super().__init__(**{"required": False, "strip": False, "widget": widget} | options)
+        options.setdefault("required", False)
+        super().__init__(strip=False, widget=forms.Textarea({"rows": rows, "class": "grows"}), **options)
 
     def to_python(self, value: Any) -> str:
         return (super().to_python(value) or "").replace("\r\n", "\n")
@@ -43,7 +43,7 @@ class PictureForm(forms.Form):
     remove_picture = forms.BooleanField(label=_("Remove the picture"), required=False)
 
     def clean_upload(self) -> bytes | None:
-        upload: UploadedFile | None = self.cleaned_data["upload"]
+        upload: Upload | None = self.cleaned_data["upload"]
         if upload and (upload.size or 0) > CARD_BYTES:
             raise forms.ValidationError(_("A picture may be at most %(limit)d MB.") % {"limit": CARD_BYTES // MB})
         return upload.read() if upload else None

@@ -13,7 +13,7 @@ from chatapp.characters.listing import folded, tag_line
 from chatapp.characters.models import Character, CharacterChoices
 from chatapp.chats.models import Chat
 
-ORDERS = {"recent": _("Recently used"), "name": _("By name"), "newest": _("Newest")}
+ORDERS = {"recent": _("Recent"), "name": _("By name"), "newest": _("Newest")}
 MOST_TERMS = 10
 
 
@@ -30,8 +30,9 @@ def in_order(user: User, characters: QuerySet[Character], order: str) -> QuerySe
         return shown.order_by("search_text", "pk")  # It begins with the name, in one letter case.
     if order == "newest":
         return shown.order_by("-created", "-pk")
-    chats = Chat.objects.filter(owner=user, character=OuterRef("pk")).values("character")
-    last_used = Coalesce(Subquery(chats.annotate(last=Max("updated")).values("last")), "created")
+    # With the owner in the WHERE clause, SQLite would walk all of the user's chats for each character.
+    chats = Chat.objects.filter(character=OuterRef("pk")).values("character")
+    last_used = Coalesce(Subquery(chats.annotate(last=Max("updated", filter=Q(owner=user))).values("last")), "created")
     return shown.order_by(last_used.desc(), "-pk")
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import re
 from typing import Any
 
 from lorebook.formats.loose import mapping as mapping
@@ -16,7 +17,7 @@ def text(value: Any) -> str:
 
 def line(value: Any) -> str:
     """A text that fits a name's column."""
-    return " ".join(text(value).split())[:200].strip()
+    return re.sub(r"[\t\n\r]+", " ", text(value)).strip()[:200].rstrip()
 
 
 def number(value: Any) -> float | None:

@@ -1,7 +1,7 @@
 """What the Import buttons of the gallery, the personas and the presets share."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
@@ -12,11 +12,12 @@ from chatapp.characters.errors import BadFile
 from chatapp.site.limits import CARD_BYTES, MB
 from lorebook.formats import BadBook, parse_json
 
+Upload: TypeAlias = "UploadedFile[bytes]"
 Row = TypeVar("Row")
 MOST_REMARKS = 12
 
 
-def import_each(request: SignedInRequest, importer: Callable[[UploadedFile], Iterable[Row]]) -> list[Row]:
+def import_each(request: SignedInRequest, importer: Callable[[Upload], Iterable[Row]]) -> list[Row]:
     """Runs the importer on each uploaded file. One that is refused is named with its cause, and stops no other."""
     rows: list[Row] = []
     if not request.FILES.getlist("files"):
@@ -29,7 +30,7 @@ def import_each(request: SignedInRequest, importer: Callable[[UploadedFile], Ite
     return rows
 
 
-def json_of(file: UploadedFile) -> Any:
+def json_of(file: Upload) -> Any:
     if (file.size or 0) > CARD_BYTES:
         raise BadFile(_("The file is larger than the limit of %(limit)d MB.") % {"limit": CARD_BYTES // MB})
     return parse_json(file.read())

@@ -3,9 +3,10 @@ from typing import IO, cast
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.core.files.uploadedfile import UploadedFile
 from django.core.paginator import Paginator
 from django.db import transaction
+from django.db.models import OuterRef, Subquery
+from django.db.models.functions import Left
 from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
@@ -23,6 +24,7 @@ from chatapp.characters.forms import CharacterForm, ChoicesForm
 from chatapp.characters.listing import folded
 from chatapp.characters.models import Character
 from chatapp.characters.pictures import new_picture, picture_response
+from chatapp.chats.models import Message
 from chatapp.memories.listing import stories_of
 from chatapp.preferences.declared import CHARACTER
 from chatapp.preferences.forms import OverridesForm
@@ -69,7 +71,9 @@ def detail(request: SignedInRequest, character_id: int) -> HttpResponse:
             overrides.save()
         messages.success(request, _("Your choices for %(name)s are saved.") % {"name": character.name})
         return redirect(character)
+    said = Message.objects.filter(chat=OuterRef("pk"), on_path=True, deleted_at=None).exclude(text="")
     chats = character.chats.filter(owner=user).select_related("persona").order_by("archived", "-pinned", "-updated")
+    chats = chats.annotate(last_words=Subquery(said.order_by("-depth").values(opening=Left("text", 300))[:1]))
     context = {
         **books_context(user, character),
         "character": character,
@@ -105,7 +109,7 @@ def edit(request: SignedInRequest, character_id: int | None = None) -> HttpRespo
 
 @require_POST
 def import_cards(request: SignedInRequest) -> HttpResponse:
-    def import_one(file: UploadedFile) -> Iterator[Character]:
+    def import_one(file: uploads.Upload) -> Iterator[Character]:
         card = read_card(cast(IO[bytes], file))
         character, created = actions.import_parsed_card(request.user, card)
         if card.chats:

@@ -56,10 +56,10 @@ def formatted(at: datetime, pattern: str) -> str:
     return _LETTERS.sub(fill, pattern)
 
 
-def time_in(at: datetime, zone: str) -> str:
+def time_in(at: datetime, zone: str) -> str | None:
     if offset := re.fullmatch(r"UTC([+-](?:1[0-4]|0?[0-9]))", zone, re.IGNORECASE):
-        at = at.astimezone(timezone(timedelta(hours=int(offset[1]))))
-    return formatted(at, "LT")
+        return formatted(at.astimezone(timezone(timedelta(hours=int(offset[1])))), "LT")
+    return None if zone else formatted(at, "LT")
 
 
 def in_words(span: timedelta | None) -> str:

@@ -118,12 +118,14 @@ class Expansion:
             self._spend(0, len(self.open_texts[-1]) // 100)
             return Random(ascii((self.scope.pick_seed, macro.offset, self.open_texts[-1]))).choice(items)
         function = library.STEADY.get(name) or library.VOLATILE.get(name)
-        if function is None or (macro.arguments and name in ("char", "user", "group")):
+        if function is None or (macro.arguments and name not in library.WITH_ARGUMENTS):
+            return self.text_of(macro.written)
+        result = function(self.scope, self._arguments(macro))
+        if result is None:
             return self.text_of(macro.written)
         if name in library.VOLATILE:
             self.causes.append("{{" + name + "}}")
-        result = function(self.scope, self._arguments(macro))
-        return "".join(part for part in macro.written if isinstance(part, str)) if result is None else result
+        return result
 
     def _arguments(self, macro: Macro) -> list[str]:
         # Padding is the author's layout, but what a nested macro such as {{space}} gives is meant.

@@ -28,6 +28,8 @@ FIELDS = {
     )
     for name in (key, *aliases)
 }
+# Any other stays as written if it has arguments, since cards use the likes of {{date of birth}} as blanks to fill in.
+WITH_ARGUMENTS = {"newline", "space", "trim", "reverse", "random", "roll", "time", "datetimeformat", "outlet"}
 SILENT = {"//", "comment", "noop", "banned"}
 
 

@@ -13,7 +13,7 @@ _MAY_HAVE_MACROS = re.compile(_ANGLE_NAME, re.IGNORECASE)
 _TOKEN = re.compile(rf"(\{{\{{(?!\{{)|\}}\}}|{_ANGLE_NAME})", re.IGNORECASE)
 _NAME = re.compile(r"\s*(#?)(///?|/?[a-z_]\w*(?=[\s:]|$))(?:\s*::|\s*:|\s|)", re.IGNORECASE)
 _ZONED_TIME = re.compile(r"\s*time_(UTC[+-]\d+)\s*", re.IGNORECASE)
-_SHORTHAND = re.compile(r"\s*([.$])(\w(?:[\w-]*\w)?)\s*(\+\+|--|\|\|=?|\?\?=?|[-+=!<>]=|[=<>]|$)")
+_SHORTHAND = re.compile(r"\s*([.$])([^\W\d](?:[\w-]*\w)?)\s*(\+\+|--|\|\|=?|\?\?=?|[-+=!<>]=|[=<>]|$)")
 _OPERATIONS = {
     "": "get",
     "=": "set",

@@ -2,7 +2,6 @@ import json
 from collections.abc import Iterator
 
 from django.contrib import messages
-from django.core.files.uploadedfile import UploadedFile
 from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
@@ -72,7 +71,7 @@ def books(request: SignedInRequest, persona_id: int) -> HttpResponse:
 
 @require_POST
 def import_file(request: SignedInRequest) -> HttpResponse:
-    def import_one(file: UploadedFile) -> Iterator[Persona]:
+    def import_one(file: uploads.Upload) -> Iterator[Persona]:
         for parsed in read_personas(uploads.json_of(file)):
             persona, created = import_persona(request.user, parsed)
             uploads.report(request, parsed.name, created, parsed.remarks)

@@ -9,7 +9,7 @@ from chatapp.characters import lenient
 from chatapp.characters.errors import BadFile
 from chatapp.presets.models import Preset, is_marker, prompt_row
 from chatapp.presets.samplers import CONTEXT, SAMPLERS, Sampler
-from chatapp.presets.script_files import ParsedScript, read_script, write_script
+from chatapp.presets.script_files import ParsedScript, scripts_in, write_script
 from chatapp.prompt.values import STANDARD_PROMPTS, AuthoredRole, PresetPrompt, PromptList, Slot
 
 LIVE_ORDER = 100001
@@ -56,12 +56,12 @@ def read_preset(data: Any, name: str) -> ParsedPreset:
     if len(prompts) > MOST_PROMPTS:
         raise BadFile(_("The preset has more than the limit of %(limit)d prompts.") % {"limit": MOST_PROMPTS})
     extensions = lenient.mapping(data.get("extensions"))
-    scripts = [read_script(script) for script in lenient.mappings(extensions.get("regex_scripts"))]
+    scripts = scripts_in(extensions.get("regex_scripts"))
     sampling = {name: _chosen(data, sampler, remarks) for name, sampler in SAMPLERS.items()}
     wording = {field: lenient.text(data.get(key)) for field, key in WORDING.items()}
     if "{0}" not in wording["lore_format"]:
         wording["lore_format"] = ""
-    fields = {
+    fields: dict[str, Any] = {
         "sampling": {name: value for name, value in sampling.items() if value is not None},
         "context": _chosen(data, CONTEXT, remarks),
         "stop": [stop for stop in map(lenient.text, lenient.items(data.get("stop"))) if stop],
@@ -84,12 +84,13 @@ def changed_wording(wording: dict[str, str]) -> dict[str, str]:
 
 
 def _chosen(data: dict[str, Any], sampler: Sampler, remarks: list[str]) -> float | None:
-    value = next((lenient.number(data[key]) for key in sampler.keys if key in data), None)
-    if value is None or value == sampler.factory:
+    written = next((data[key] for key in sampler.keys if key in data), None)
+    value = lenient.number(written)
+    if written in (None, "") or value == sampler.factory:
         return None
-    if not sampler.lowest <= value <= sampler.highest:
-        words = _("%(name)s is left unset, because %(value)g is out of range.")
-        remarks.append(words % {"name": sampler.label, "value": value})
+    if value is None or not sampler.lowest <= value <= sampler.highest:
+        words = _("%(name)s is left unset, because “%(value)s” is not a number in its range.")
+        remarks.append(words % {"name": sampler.label, "value": lenient.line(written)})
         return None
     return int(value) if sampler.whole else value
 

@@ -12,6 +12,8 @@ from chatapp.presets.models import Place, Script, Stage
 from chatapp.presets.rewriting import pattern_of
 from lorebook.patterns import BadPattern
 
+MOST_SCRIPTS = 1000
+
 _PLACES = {1: Place.INPUT, 2: Place.OUTPUT, 5: Place.LORE, 6: Place.THINKING}
 # By markdownOnly and promptOnly.
 _STAGES = {
@@ -41,6 +43,12 @@ def read_scripts(data: Any) -> list[ParsedScript]:
     """A file holds one script or a list."""
     if not is_scripts(data):
         raise BadFile(_("The file holds no regex scripts."))
+    return scripts_in(data)
+
+
+def scripts_in(data: Any) -> list[ParsedScript]:
+    if len(lenient.items(data)) > MOST_SCRIPTS:
+        raise BadFile(_("The file has more than the limit of %(limit)d scripts.") % {"limit": MOST_SCRIPTS})
     return [read_script(item) for item in lenient.mappings(data)]
 
 

@@ -2,7 +2,6 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -72,7 +71,7 @@ def change(request: SignedInRequest) -> HttpResponse:
 def import_scripts(request: SignedInRequest) -> HttpResponse:
     holder = _holder(request)
 
-    def import_one(file: UploadedFile) -> Iterator[Script]:
+    def import_one(file: uploads.Upload) -> Iterator[Script]:
         for parsed in read_scripts(uploads.json_of(file)):
             script, created = actions.import_script(request.user, parsed, **holder)
             uploads.report(request, parsed.name, created, parsed.remarks)

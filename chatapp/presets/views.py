@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from django.contrib import messages
-from django.core.files.uploadedfile import UploadedFile
 from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
@@ -111,7 +110,7 @@ def delete(request: SignedInRequest, preset_id: int) -> HttpResponse:
 
 @require_POST
 def import_presets(request: SignedInRequest) -> HttpResponse:
-    def import_one(file: UploadedFile) -> Iterator[Preset]:
+    def import_one(file: uploads.Upload) -> Iterator[Preset]:
         parsed = read_preset(uploads.json_of(file), PurePath(file.name or "").stem)
         preset, created = actions.import_preset(request.user, parsed)
         uploads.report(request, preset.name, created, parsed.remarks)

@@ -131,6 +131,10 @@ REFUSALS = {
     "deep json": (b"[" * 100_000, "nested too deeply"),
     "deep yaml": (b"name: " + b"[" * 600, "not valid YAML"),
     "nameless": (as_json(card(name=" ")), "no name"),
+    "not text": (as_json(card(description=["Keeps", "bees"])), "“description” is not text"),
+    "yaml list": (b"name: Odile\ngreeting: [Hello]", "“greeting” is not text"),
+    "greetings": (as_json(card(alternate_greetings=["a"] * 2001)), "2000 greetings"),
+    "scripts": (as_json(card(extensions={"regex_scripts": [{}] * 1001})), "1000 scripts"),
     "bad book": (as_json(card(character_book={"entries": [3]})), "Lore entry 0"),
     "byaf with a gap": (as_zip({"manifest.json": {"characters": ["../../etc/passwd"]}}), "lacks"),
 }

@@ -4,19 +4,19 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from chatapp.characters.access import choices_for
-from chatapp.characters.actions import choose
+from chatapp.characters.actions import add_starters, choose, delete_character
 from chatapp.characters.document import FIELDS
 from chatapp.characters.models import Character
 from chatapp.characters.sharing import hand_over_all, set_shared
 from chatapp.chats.actions import start_chat
 from chatapp.chats.models import Chat
 from chatapp.memories.actions import remember
-from chatapp.memories.models import Story
 from chatapp.personas.models import Persona
 from chatapp.presets.models import Preset
 from lorebook.models import Book
 from memory.models import Fact
 from tests.characters.samples import as_byaf, card, picture, upload
+from tests.support.story_fixtures import Story
 
 GALLERY = "/characters/"
 
@@ -175,7 +175,7 @@ def test_a_members_story_outlives_the_sharing(
     theirs = Chat.objects.get().character
     assert (theirs.owner, theirs.shared, theirs.description) == (bob, False, odile.description)
     assert (theirs.books.get().owner, theirs.books.get().entries.count(), theirs.scripts.get().owner) == (bob, 2, bob)
-    assert (Story.objects.get().character, Fact.objects.get().text) == (theirs, "Bob fears wasps.")
+    assert (theirs.stories.count(), Fact.objects.get().text) == (1, "Bob fears wasps.")
     assert choices_for(bob, theirs).favourite
     assert bob_client.get(theirs.thumbnail_url).status_code == 200
     assert bob_client.get(url("detail", odile)).status_code == 404
@@ -196,3 +196,22 @@ def test_deleting_takes_just_what_it_says(
         alice_client.post(url("delete", odile), {"with_books": "on"} if with_books else {})
     assert (Chat.objects.get().character, Fact.objects.count(), list(pictures.iterdir())) == (other, 0, [])
     assert Book.objects.count() == (2 if with_books else 3)
+
+
+def test_a_members_chat_goes_on_with_its_lore_after_a_deletion(make_story, bob, connection, provider, odile):
+    connection.shared = True
+    connection.save()
+    set_shared(odile, True)
+    story = Story(bob, odile)
+    story.say("Show me the queen.")
+    delete_character(odile, with_books=True)
+    story.say("The queen again, please.")
+    sent = provider.requests[-1].text
+    assert (sent.count("The queen is old."), "Show me the queen." in sent) == (1, True)
+
+
+def test_the_starters_lore_arrives_in_both_languages(make_story, alice, provider):
+    chinese, english = add_starters(alice)
+    for character, line, lore in ((chinese, "那只白鹭是谁？", "雪客"), (english, "Who is the conductor?", "Mr Pell")):
+        Story(alice, character).say(line)
+        assert lore in provider.requests[-1].messages[-1]["content"]

@@ -54,6 +54,7 @@ def scope():
         ("{{if personality}}a{{/if}}{{if 0}}b{{/if}}{{if word}}c{{/if}}{{if 1::d}}", "cd"),
         ("{{if {{.coins > 2}}}}{{if off}}a{{else}}b{{/if}}{{else}}c{{/if}}", "b"),
         ("{{if false}}{{setvar::mood::angry}}{{/if}}{{.mood}}", "calm"),
+        ("{{date of birth}} {{time of day}} {{$5}}", "{{date of birth}} {{time of day}} {{$5}}"),
         ("{{if .mood}}never closed", "{{if .mood}}never closed"),
     ],
 )
