@@ -56,7 +56,7 @@ def make_chat(prose, entries, messages, fact_count):
     from memory import facts
     from memory.models import Fact
 
-    user = User.objects.create_user(prose.name())
+    user = User.objects.create_user(f"reader{User.objects.count()}")
     character = Character.objects.create(owner=user, name="Maren")
     book = Book.objects.create(owner=user, name="Lore")
     Entry.objects.bulk_create(
@@ -105,13 +105,13 @@ def measure(entries, messages, fact_count):
         setup = load_setup(access_chat(chat.owner, chat.pk))
         # A turn reads these whether or not it searches.
         window, depth, _ = read_history(asked, context=32768).lines, first_depth(chat), (setup.books, setup.settings)
-        started = time.perf_counter()
+        started, cpu_started = time.perf_counter(), time.thread_time()
         meaning.suggest(setup, text)
         recall.recall(setup, text, noted=set(), window=window, first_depth=depth)
-        elapsed = time.perf_counter() - started
+        elapsed = 1000 * (time.perf_counter() - started), 1000 * (time.thread_time() - cpu_started)
         tree.append(chat, asked, speaker="character", text=prose.text(5))
         background.finish(600)
-        return 1000 * elapsed
+        return elapsed
 
     def add_fact():
         actions.remember(chat, prose.text(1))
@@ -122,8 +122,9 @@ def measure(entries, messages, fact_count):
             entry.save()
 
     for name, change in {"turn": lambda: None, "after_new_fact": add_fact, "after_edit": edit_entry}.items():
-        times = [change() or turn() for _ in range(TURNS // 4 if change is edit_entry else TURNS)]
-        figures[f"{name}_ms"] = {"median": round(statistics.median(times), 1), "max": round(max(times), 1)}
+        waited, cpu = zip(*(change() or turn() for _ in range(TURNS)), strict=True)
+        times = {"median": statistics.median(waited), "cpu_median": statistics.median(cpu), "cpu_max": max(cpu)}
+        figures[f"{name}_ms"] = {label: round(value, 1) for label, value in times.items()}
     return figures | {"process_mb": psutil.Process().memory_info().rss // 2**20}
 
 
