@@ -1,6 +1,7 @@
 """Fetches the site's embedding model as a job, so that no page or turn waits for it."""
 
 import datetime
+import logging
 
 from django.db.models import Q
 from django.utils import timezone
@@ -9,6 +10,8 @@ from django.utils.translation import gettext as _
 from chatapp.jobs.models import Job, Status
 from chatapp.jobs.queue import JobFailed, enqueue, handler
 from memory.search import model_files, shelf
+
+logger = logging.getLogger(__name__)
 
 RETRY_AFTER = datetime.timedelta(minutes=30)
 
@@ -28,5 +31,6 @@ def fetch_model(job: Job, *, name: str) -> None:
     try:
         model_files.download(name, model_files.folder_of(name))
     except model_files.NoModel as error:
+        logger.warning("Search goes by words alone. %s", error)
         raise JobFailed(_("Search goes by words alone. %(reason)s") % {"reason": error}) from error
     shelf.keep_all_up()

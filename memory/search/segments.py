@@ -88,7 +88,7 @@ class Segment:
         rows = np.flatnonzero(self.has_vector & self.live)
         if len(rows) > 2 * exact:
             distances = np.bitwise_count(self._signs ^ _signs_of(query)[:, None]).sum(axis=0, dtype=np.int32)
-            rows = rows[np.union1d(smallest(distances[rows], exact), smallest(-words[rows], exact))]
+            rows = rows[np.concatenate([smallest(distances[rows], exact), smallest(-words[rows], exact)])]
         if len(rows):
             vectors = self._vectors[rows].astype(np.float32)
             products[rows] = np.einsum("ij,j->i", vectors, query) / np.sqrt(np.einsum("ij,ij->i", vectors, vectors))

@@ -41,7 +41,7 @@ class Shelved:
         self.used = time.monotonic()
         self._upkeep_lock = threading.Lock()
         self._pruned_at = -1
-        self._dropped = False
+        self._dropped = self._rehearsed = False
 
     def search(self, text: str, *, speakers: str = "") -> "Scores":
         scores = self.index.search(text, model_files.loaded(self.model), speakers=speakers)
@@ -51,7 +51,7 @@ class Shelved:
     def keep_up(self, *, delay: float = 0) -> None:
         wants_model = not model_files.is_off(self.model) and self.index.documents
         outstanding = wants_model and (not self._embedder() or self.index.awaiting(1))
-        if outstanding or self.index.to_merge() or (self._embedder() and self._prunable()):
+        if outstanding or not self._rehearsed or self.index.to_merge() or (self._embedder() and self._prunable()):
             background.soon(self, self.upkeep, delay=delay)
 
     def embed_now(self, documents: list[Document]) -> None:
@@ -71,6 +71,11 @@ class Shelved:
                 return True
             if self._prunable():
                 self._prune()
+            if not self._rehearsed:
+                # The first search loads word lists and parts of numpy, which no turn should wait for.
+                self._rehearsed = True
+                scores = self.index.search("a first search", embedder)
+                scores.ranked(1, scores.among(range(0, 10**6, 10**4)))
             return False
 
     def _embedder(self) -> "Embedder | None":
@@ -124,6 +129,7 @@ def _embed(embedder: "Embedder", documents: list[Document]) -> dict[Document, by
 
 _shelf: OrderedDict[tuple[Kind, int], Shelved] = OrderedDict()
 _lock = threading.Lock()
+_unobtainable: set[str] = set()
 
 
 def shelved(kind: Kind, holder_id: int, model: str, identity: Hashable = None) -> Shelved:
@@ -167,10 +173,11 @@ def keep_all_up() -> None:
 
 def finish(indexes: Iterable[Shelved], model: str) -> None:
     """Does all that the background would, here and now, the download included."""
-    if not model_files.is_off(model):
+    if not model_files.is_off(model) and model not in _unobtainable:
         try:
             model_files.download(model, model_files.folder_of(model))
         except model_files.NoModel as error:
+            _unobtainable.add(model)
             logger.warning("Search goes by words alone. %s", error)
     for item in indexes:
         while item.upkeep():

@@ -9,6 +9,8 @@ from lorebook.models import Book
 from memory.models import Vector
 from memory.search import background, shelf
 from memory.search.embedding import Embedder
+from tests.support.embedding import DEFAULT_MODEL
+from tests.support.needs import require
 
 BELL = "Old Patience is a nine-ton bell of green bronze with no clapper. It rings one day before rain."
 CRAB = "Anchorite crabs grow as large as hay carts and wear wreckage for shells."
@@ -132,3 +134,17 @@ def test_a_broken_model_leaves_search_by_words(story, bell, tmp_path, caplog):
     SiteOverrides.objects.create(overrides={"embedding_model": str(tmp_path)})
     assert meaning.suggest(ready(story), IN_WORDS) == [bell.pk]
     assert "cannot be run" in caplog.text
+
+
+def test_the_model_is_downloaded_by_a_job_and_then_used(story, bell, settings, tmp_path):
+    settings.MODELS_DIR = tmp_path
+    SiteOverrides.objects.create(overrides={"embedding_model": DEFAULT_MODEL})
+    setup = load_setup(story.chat)
+    assert meaning.suggest(setup, IN_OTHER_WORDS) == []
+    assert not any(tmp_path.iterdir())
+    meaning.prepare(setup)
+    run_due()
+    error = Job.objects.get(key__startswith="embedding").error
+    require("could not be downloaded" not in error, error)
+    assert background.finish(60)
+    assert len(meaning.suggest(setup, IN_OTHER_WORDS)) == 1

@@ -1,5 +1,6 @@
 import datetime
 import json
+from pathlib import Path
 
 import pytest
 from django.db import connection as database
@@ -8,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from chatapp.chats import actions, tree
 from chatapp.chats.models import Message, Speaker
 from chatapp.connections.models import Connection
+from chatapp.lore import meaning
 from chatapp.memories import recall
 from chatapp.memories.actions import remember
 from chatapp.memories.tools import run_tool
@@ -17,6 +19,7 @@ from chatapp.turns.window import first_depth
 from memory import facts
 from memory.models import Vector
 from providers.types import ToolCall
+from tests.bench import paraphrase
 
 PARROT, ASK_PARROT = "Wren's aunt has a parrot called Bodufeka.", "What was my aunt's parrot called again?"
 LOCKER, ASK_LOCKER = "By the way, the code of my gym locker is 4471.", "What was the code of my gym locker?"
@@ -211,3 +214,17 @@ def test_search_lore_keeps_the_authors_exclusions(story):
 def test_a_malformed_search_finds_nothing(story, arguments):
     story.add_entry("open", "A bronze bell.")
     assert run_tool(load_setup(story.chat), ToolCall("1", "search_lore", arguments), noted=set()) == []
+
+
+def test_search_lore_answers_every_quiz_question_with_all_entries_resident(story, embedding_model):
+    path = Path(paraphrase.__file__).with_name("referee") / "scenarios" / "deep-lore.json"
+    scenario = json.loads(path.read_bytes())
+    book = json.loads((path.parent / scenario["card"]).read_bytes())["data"]["character_book"]
+    ids = {
+        entry["id"]: story.add_entry(" ".join(entry["keys"]), entry["content"], title=entry["comment"]).pk
+        for entry in book["entries"]
+    }
+    meaning.wait_until_ready(load_setup(story.chat))
+    for item in scenario["quiz"]:
+        found = search(story, "search_lore", item["question"], noted=[(NoteKind.LORE, id) for id in ids.values()])
+        assert ids[item["needs"][0]] in [note.id for note in found[:5]], item["question"]
