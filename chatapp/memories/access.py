@@ -6,7 +6,8 @@ from memory.models import Fact
 
 
 def access_story(user: User, story_id: int) -> Story:
-    return get_object_or_404(Story.objects.select_related("character", "persona"), pk=story_id, owner=user)
+    # By `id`, since the primary key is a link, which Django does not check for range.
+    return get_object_or_404(Story.objects.select_related("character", "persona"), id=story_id, owner=user)
 
 
 def access_fact(user: User, fact_id: int) -> Fact:

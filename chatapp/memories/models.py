@@ -74,7 +74,8 @@ class Passage(models.Model):
 
     segment = models.ForeignKey(Segment, models.CASCADE, related_name="passages")
     number = models.PositiveIntegerField()  # What the instruction calls it.
-    message = models.ForeignKey(Message, models.CASCADE, related_name="passages")
+    # It goes with its segment, so that deleting a long chat need not load the messages.
+    message = models.ForeignKey(Message, models.DO_NOTHING, related_name="passages")
     start = models.PositiveIntegerField()
     end = models.PositiveIntegerField()
 

@@ -136,7 +136,9 @@ def _pinned(setup: Setup) -> list[Note]:
     if setup.chat.store_id is None or setup.connection is None:
         return []
     room, notes = setup.context // 8, []
-    pinned = facts.sendable(setup.chat.store_id).filter(pinned=True).order_by("pk")
+    # Asked apart, or SQLite walks the whole store instead of the index of pins.
+    pins = Fact.objects.filter(store=setup.chat.store_id, pinned=True).values("pk")
+    pinned = Fact.objects.filter(facts.SENDABLE, pk__in=pins).order_by("pk")
     for pk, text, date in pinned.values_list("pk", "text", "date")[:MOST_PINNED]:
         room -= count_tokens(fact_note(text, date))
         if room < 0:
