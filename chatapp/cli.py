@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 
-from chatapp.site.environment import BadEnvironment, read_environment
+from chatapp.site.environment import BadEnvironment, Environment, read_environment
 
 HELP = """\
 usage: longtale [--host HOST] [--port PORT] [--no-browser]
@@ -16,7 +16,7 @@ With no command, Longtale starts the site and prints its address.
 
 options:
   --host HOST     the address to listen on (default 127.0.0.1; 0.0.0.0 for your whole network)
-  --port PORT     the port to listen on (default 8000; 0 picks a free one)
+  --port PORT     the port to listen on (default 8000, or the next that is free; 0 picks any)
   --no-browser    do not open the site in a browser
   --workers N     how many web processes, where REDIS_URL is set (default 1)
   --version       print the version
@@ -49,14 +49,13 @@ def main() -> None:
     if not arguments or arguments[0].startswith("-"):
         arguments = ["serve", *arguments]
 
-    if arguments[0] == "replay":
-        _use_a_throwaway_site()
-
     os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.site.settings"
     from django.core.management import execute_from_command_line
 
     try:
-        read_environment(os.environ)
+        environment = read_environment(os.environ)
+        if arguments[0] == "replay":
+            _use_a_throwaway_site(environment)
         execute_from_command_line(["longtale", *arguments])
     except BadEnvironment as error:
         sys.exit(f"Longtale cannot start: {error}")
@@ -64,7 +63,10 @@ def main() -> None:
         sys.exit(130)
 
 
-def _use_a_throwaway_site() -> None:
+def _use_a_throwaway_site(real: Environment) -> None:
+    """It shares nothing with the real site but the models that were already downloaded."""
+    if real.models.is_dir():
+        os.environ["LONGTALE_MODELS_DIR"] = str(real.models)
     for name in ("DATABASE_URL", "LONGTALE_DATABASE_PASSWORD_FILE", "REDIS_URL"):
         os.environ.pop(name, None)
     os.environ["LONGTALE_DATA_DIR"] = folder = tempfile.mkdtemp(prefix="longtale-")

@@ -5,6 +5,9 @@ import os
 import shutil
 import tempfile
 
+# A developer's own site is not the tests' business.
+for _name in [name for name in os.environ if name.startswith("LONGTALE_")]:
+    del os.environ[_name]
 os.environ["LONGTALE_DATA_DIR"] = tempfile.mkdtemp(prefix="longtale-tests-")
 atexit.register(shutil.rmtree, os.environ["LONGTALE_DATA_DIR"], ignore_errors=True)
 # Nothing is downloaded unless a test asks.

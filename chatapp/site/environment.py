@@ -19,6 +19,7 @@ class BadEnvironment(Exception):
 @dataclass(frozen=True)
 class Environment:
     data_dir: Path = field(default_factory=lambda: platformdirs.user_data_path("longtale", appauthor=False))
+    models_dir: Path | None = None
     url: str = ""
     hosts: tuple[str, ...] = ()
     proxies: tuple[str, ...] = ("127.0.0.1", "::1")
@@ -27,6 +28,14 @@ class Environment:
     database_url: str = ""
     database_password_file: str = ""
     redis_url: str = ""
+
+    @property
+    def models(self) -> Path:
+        return self.models_dir or self.data_dir / "models"
+
+
+def _folder(text: str) -> Path:
+    return Path(text).expanduser().absolute()
 
 
 def _host(text: str) -> str:
@@ -70,7 +79,8 @@ def _service_url(*schemes: str) -> Callable[[str], str]:
 
 
 READERS: dict[str, Callable[[str], Any]] = {
-    "LONGTALE_DATA_DIR": lambda text: Path(text).expanduser().absolute(),
+    "LONGTALE_DATA_DIR": _folder,
+    "LONGTALE_MODELS_DIR": _folder,
     "LONGTALE_URL": _site_url,
     "LONGTALE_HOSTS": _each(_host),
     "LONGTALE_PROXIES": _each(ipaddress.ip_network),

@@ -25,7 +25,7 @@ PACKAGE_DIR = Path(__file__).resolve().parent.parent
 ROOT_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
 DATA_DIR = _env.data_dir
 MEDIA_ROOT = DATA_DIR / "pictures"
-MODELS_DIR = DATA_DIR / "models"
+MODELS_DIR = _env.models
 
 _secrets = load_secrets(DATA_DIR)
 SECRET_KEY = _secrets["secret_key"]
@@ -97,14 +97,13 @@ TEMPLATES = [
 # Storage and queues
 
 if _env.database_url:
-    _database: dict[str, Any] = environ.Env.db_url_config(_env.database_url)
+    _database: dict[str, Any] = environ.Env.db_url_config(_env.database_url, engine="chatapp.site.postgres")
     _database["OPTIONS"] = {
         "connect_timeout": 10,
-        "pool": {"min_size": 1, "max_size": 20, "timeout": 20},
+        # Giving up early lets the next request try afresh, instead of after an ever longer back-off.
+        "pool": {"min_size": 1, "max_size": 20, "timeout": 20, "reconnect_timeout": 3},
         **_database.get("OPTIONS", {}),
     }
-    # The pool then replaces connections that a restart of the server has killed.
-    _database["CONN_HEALTH_CHECKS"] = True
     if _env.database_password_file:
         _database["PASSWORD"] = Path(_env.database_password_file).read_text(encoding="utf-8").strip()
 else:

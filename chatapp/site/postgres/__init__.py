@@ -1,0 +1,1 @@
+"""Django's PostgreSQL backend, quick to recover when the server restarts."""
