@@ -1,6 +1,7 @@
 """The Celery application. Its messages hold no work, only a nudge to look in the database."""
 
 import os
+import ssl
 from datetime import UTC, datetime
 from typing import Any
 
@@ -27,6 +28,8 @@ app.conf.update(
     broker_transport_options={"polling_interval": 0.2}
     if settings.EMBEDDED
     else {"global_keyprefix": f"{settings.SITE_KEY}:", "socket_connect_timeout": 2, "max_retries": 0},
+    # Left alone, Celery would accept any certificate.
+    broker_use_ssl=settings.REDIS_URL.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     task_ignore_result=True,

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 import uvicorn
 from django.conf import settings
 from django.core.management import CommandError
-from django.db import connections
+from django.db import connection, connections
 from django.urls import reverse
 from filelock import FileLock, Timeout
 from uvicorn.supervisors import Multiprocess
@@ -21,6 +21,9 @@ from uvicorn.supervisors import Multiprocess
 from chatapp.accounts import first_run
 from chatapp.site import limits
 from chatapp.site.preparing import prepare_site
+
+# SillyTavern and vLLM also take 8000, and either may well be running.
+USUAL_PORTS = range(8000, 8010)
 
 
 class Server(uvicorn.Server):
@@ -32,10 +35,11 @@ class Server(uvicorn.Server):
             self.on_ready()
 
 
-def serve(host: str, port: int, *, workers: int, open_browser: bool, say: Callable[[str], None]) -> None:
+def serve(host: str, port: int | None, *, workers: int, open_browser: bool, say: Callable[[str], None]) -> None:
     if workers < 1 or (workers > 1 and settings.EMBEDDED):
         raise CommandError("--workers is 1, unless REDIS_URL names a Redis through which they can talk.")
     with _only_copy(), _listen(host, port) as listener:
+        _check_redis()
         prepare_site(say)
         bound, port = listener.getsockname()[:2]
         private = ipaddress.ip_address(bound).is_loopback
@@ -43,7 +47,11 @@ def serve(host: str, port: int, *, workers: int, open_browser: bool, say: Callab
         settings.SITE_HOSTS += [host.lower()] if private else [host.lower(), *_machine_names()]
 
         address = landing = settings.SITE_URL or _address(bound, port)
-        lines = [f"Longtale is running at {address}/", f"Its data is in {settings.DATA_DIR}. Ctrl-C stops it."]
+        elsewhere = "" if connection.vendor == "sqlite" else " and in the database of DATABASE_URL"
+        lines = [
+            f"Longtale is running at {address}/",
+            f"Its data is in {settings.DATA_DIR}{elsewhere}. Ctrl-C stops it.",
+        ]
         # Reversing also loads every view, which the first visitor would otherwise wait for.
         first_page = reverse("accounts:first_run")
         if first_run.is_open() and settings.FIRST_RUN_NEEDS_TOKEN:
@@ -112,14 +120,28 @@ def _only_copy() -> Iterator[None]:
         yield
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, OverflowError) as error:
-        raise CommandError(f"Cannot listen on {host}, port {port}: {error}. Choose another --port or --host.") from None
-    # Accepted sockets inherit this. Without it a small frame can wait 40 ms for the one before.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+def _check_redis() -> None:
+    if settings.REDIS_URL:
+        import redis
+
+        try:
+            with redis.Redis.from_url(settings.REDIS_URL, socket_connect_timeout=5) as client:
+                client.ping()
+        except (redis.RedisError, ValueError) as error:
+            raise CommandError(f"Cannot reach the Redis named by REDIS_URL: {error}") from None
+
+
+def _listen(host: str, chosen: int | None) -> socket.socket:
+    for port in USUAL_PORTS if chosen is None else [chosen]:
+        try:
+            listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        except (OSError, OverflowError) as error:
+            problem = f"Cannot listen on {host}, port {port}: {error}. Choose another --port or --host."
+        else:
+            # Accepted sockets inherit this. Without it a small frame can wait 40 ms for the one before.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listener
+    raise CommandError(problem)
 
 
 def _address(bound: str, port: int) -> str:

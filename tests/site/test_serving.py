@@ -2,11 +2,14 @@ import gzip
 import re
 import socket
 import stat
+from contextlib import ExitStack, suppress
 
 import pytest
 import requests
 
 from tests.support.server import Site
+from tests.support.services import free_port
+from tests.support.waiting import wait_for
 
 
 def test_one_command_makes_a_site_from_nothing_and_stops_cleanly(make_site, tmp_path):
@@ -39,6 +42,22 @@ def test_a_taken_port_is_named(make_site):
 
     assert done.returncode == 1
     assert f"port {port}" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_with_no_port_given_it_steps_past_a_taken_one(make_site):
+    with ExitStack() as held:
+        with suppress(OSError):  # If something else has it, that serves as well.
+            held.enter_context(socket.create_server(("127.0.0.1", 8000)))
+        site = make_site().launch("--no-browser")
+
+        assert wait_for(lambda: re.search(r"running at http://127.0.0.1:(\d+)", site.log))[1] != "8000"
+
+
+def test_a_redis_that_is_not_there_is_named(make_site):
+    done = make_site(REDIS_URL=f"redis://127.0.0.1:{free_port()}").command("--port", "0")
+
+    assert done.returncode == 1
+    assert "REDIS_URL" in done.stderr and "Traceback" not in done.stderr
 
 
 def test_help_needs_no_data_folder(tmp_path):
