@@ -45,6 +45,7 @@ class Segment:
             or [vocabulary[""]]
             for document in documents
         ]
+        corpus = corpus or [[vocabulary[""]]]  # bm25s needs a document, and each needs a term. No query has this one.
         self._vocabulary = dict(vocabulary)
         matrix = bm25s.BM25(k1=_K1, b=_B, method="lucene").build_index_from_ids(
             list(vocabulary.values()), corpus, show_progress=False
