@@ -10,11 +10,11 @@ Visitor = AbstractBaseUser | AnonymousUser
 
 
 def own_books(user: Visitor) -> QuerySet[Book]:
-    return Book.objects.filter(owner__pk=user.pk)
+    return Book.objects.filter(owner=user.pk)
 
 
 def usable_books(user: Visitor) -> QuerySet[Book]:
-    return Book.objects.filter(Q(owner__pk=user.pk) | Q(shared=True))
+    return Book.objects.filter(Q(owner=user.pk) | Q(shared=True))
 
 
 def access_book(user: Visitor, book_id: int, *, edit: bool = False) -> Book:

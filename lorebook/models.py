@@ -45,7 +45,8 @@ class SearchableJSON(json.JSONEncoder):
     """SQLite searches JSON as it is written, so letters must not be escaped."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options | {"ensure_ascii": False})
+        super().__init__(**options)
+        self.ensure_ascii = False
 
 
 class Book(models.Model):

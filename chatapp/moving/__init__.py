@@ -1,1 +1,1 @@
-"""Moving in and out: imports and exports."""
+"""Moving in and out: importing every kind of file, and exporting chats and whole accounts."""

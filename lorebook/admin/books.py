@@ -46,7 +46,7 @@ class BookAdmin(OwnedAdmin):
             .annotate(
                 entry_count=Subquery(entries.annotate(total=Count("pk")).values("total")),
                 token_count=Subquery(entries.annotate(total=Sum("tokens")).values("total")),
-                everywhere=Exists(Book.objects.filter(pk=OuterRef("pk"), users__pk=request.user.pk)),
+                everywhere=Exists(Book.objects.filter(pk=OuterRef("pk"), users=request.user.pk)),
             )
         )
 

@@ -131,7 +131,7 @@ class EntryAdmin(OwnedAdmin):
     response_post_save_change = response_post_save_add
 
     def get_deleted_objects(self, entries: Any, request: HttpRequest) -> tuple[Any, ...]:
-        foreign = Book.objects.filter(pk__in={entry.book_id for entry in entries}).exclude(owner__pk=request.user.pk)
+        foreign = Book.objects.filter(pk__in={entry.book_id for entry in entries}).exclude(owner=request.user.pk)
         names = [str(entry) for entry in entries[:MAX_LISTED_FOR_DELETION]]
         forbidden = {Entry._meta.verbose_name} if foreign.exists() else set()
         return names, {Entry._meta.verbose_name_plural: len(entries)}, forbidden, []
