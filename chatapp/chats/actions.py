@@ -11,24 +11,22 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
-from chatapp.characters.access import choices_for
 from chatapp.characters.models import Character
 from chatapp.chats import tree, typed_text
 from chatapp.chats.errors import Refused
 from chatapp.chats.models import UNDO_PERIOD, Chat, Message, Speaker, Status
 from chatapp.memories import stores
-from chatapp.personas.access import default_persona
 from chatapp.personas.models import Persona
 from chatapp.replies import leases
 from chatapp.replies.events import announce
-from chatapp.turns.setup import load_setup
+from chatapp.turns.setup import load_setup, persona_for
 
 WRITERS = (Speaker.USER, Speaker.NARRATOR, Speaker.OUT_OF_CHARACTER)
 
 
 @transaction.atomic
 def start_chat(user: User, character: Character, *, persona: Persona | None = None, greeting: bool = True) -> Chat:
-    persona = persona or choices_for(user, character).persona or default_persona(user)
+    persona = persona or persona_for(user, character)
     store = stores.store_for_new_chat(user, persona, character)
     chat = Chat.objects.create(owner=user, character=character, persona=persona, store=store)
     if greeting:
@@ -86,10 +84,10 @@ def edit(message: Message, text: str) -> None:
     """Change a message in place."""
     chat = message.chat
     with _changing(chat, None, message):
+        fields = _edited(message, text)
         if message.speaker == Speaker.CHARACTER:
-            _update(message, text=typed_text.checked(text), seams=[], tool_rounds=[], leaks=[])
+            _update(message, text=fields["text"], seams=[], tool_rounds=[], leaks=[])
         else:
-            fields = typed_text.fields(load_setup(chat), message.parent, message.speaker, text)
             later_turns = tree.path(chat).filter(depth__gt=message.depth).exclude(speaker=Speaker.CHARACTER)
             if message.on_path and not later_turns.exists():
                 # Nothing rests on its notes yet, so the next reply chooses them for the new text.
@@ -108,12 +106,9 @@ def edit_as_branch(message: Message, text: str, *, send_id: UUID) -> Message | N
     with _changing(chat, send_id, message) as repeated:
         if repeated:
             return None
+        edited = tree.fork(chat, message, send_id=send_id, **_edited(message, text))
         if message.speaker != Speaker.CHARACTER:
-            fields = typed_text.fields(load_setup(chat), message.parent, message.speaker, text)
-            return tree.append(chat, tree.fork(chat, message, send_id=send_id, **fields), **_reply_fields(chat))
-        tree.fork(
-            chat, message, send_id=send_id, speaker=message.speaker, name=message.name, text=typed_text.checked(text)
-        )
+            return tree.append(chat, edited, **_reply_fields(chat))
     announce(chat.pk)
     return None
 
@@ -197,6 +192,11 @@ def _changing(chat: Chat, send_id: UUID | None, message: Message | None = None) 
             message.refresh_from_db()
             message.chat = chat
         yield repeated
+
+
+def _edited(message: Message, text: str) -> dict[str, Any]:
+    fields = typed_text.fields(load_setup(message.chat), message.parent, message.speaker, text, editing=True)
+    return {**fields, "name": message.name}
 
 
 def _reply_fields(chat: Chat, send_id: UUID | None = None) -> dict[str, Any]:

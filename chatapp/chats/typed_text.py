@@ -2,7 +2,7 @@
 
 import unicodedata
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -28,7 +28,7 @@ def storable(text: str) -> str:
     return text.replace("\0", "").encode(errors="replace").decode()
 
 
-def checked(text: str) -> str:
+def _checked(text: str) -> str:
     if len(text) > MESSAGE_CHARACTERS:
         raise Refused(_("A message can hold at most %(limit)d characters.") % {"limit": MESSAGE_CHARACTERS})
     if not text.strip():
@@ -36,15 +36,15 @@ def checked(text: str) -> str:
     return storable(text).replace("\r\n", "\n")
 
 
-def fields(setup: Setup, parent: Message | None, speaker: str, text: str) -> dict[str, Any]:
-    """The fields of a message on the user's side."""
-    text, state = checked(text), None
+def fields(setup: Setup, parent: Message | None, speaker: str, text: str, *, editing: bool = False) -> dict[str, Any]:
+    """The fields of a message that a person wrote or edited."""
+    text, state = _checked(text), None
     if has_macros(text) or setup.scripts:
         before = state_before(tree.lineage(parent), parent.depth + 1) if parent else TurnState()
         lines = read_history(parent, context=RECENT_TOKENS).lines
         now = timezone.now()
         scope = scope_for(setup, now=now, seed=str(now), variables=before.variables, lines=lines)
-        text = _finished(setup, text, scope, "input")
+        text = _finished(setup, text, scope, speaker, editing=editing)
         keep_global_variables(setup.user, scope)
         if typed := {name: value for name, value in scope.variables.items() if before.variables.get(name) != value}:
             state = replace(before, variables=scope.variables, typed=typed, fired=[]).to_json()
@@ -56,7 +56,7 @@ def greetings(setup: Setup) -> list[Message]:
     messages: list[Message] = []
     for text in filter(str.strip, setup.character.greetings):
         scope = scope_for(setup, now=timezone.now(), seed=f"{setup.chat.pk} {len(messages)}", variables={})
-        text = _finished(setup, text.replace("\r\n", "\n"), scope, "output")
+        text = _finished(setup, text.replace("\r\n", "\n"), scope, Speaker.CHARACTER)
         state = TurnState(variables=scope.variables, greeting=len(messages)).to_json()
         name = setup.character.name
         messages.append(Message(speaker=Speaker.CHARACTER, name=name, text=text, state=state, chosen=not messages))
@@ -68,8 +68,9 @@ def ends_between_words(text: str) -> bool:
     return text[-1].isspace() or unicodedata.east_asian_width(text[-1]) in "WF"
 
 
-def _finished(setup: Setup, text: str, scope: Scope, place: Any) -> str:
+def _finished(setup: Setup, text: str, scope: Scope, speaker: str, *, editing: bool = False) -> str:
+    place: Literal["input", "output"] = "output" if speaker == Speaker.CHARACTER else "input"
     try:
-        return expand(setup.scripts.apply(text, place=place, stage="store", scope=scope), scope)
+        return expand(setup.scripts.apply(text, place=place, stage="store", scope=scope, editing=editing), scope)
     except MacroLimit as error:
         raise Refused(str(error)) from None

@@ -8,7 +8,6 @@ from uuid import UUID
 
 from channels.db import database_sync_to_async
 from django.db import Error, transaction
-from django.utils.translation import gettext as _
 
 from chatapp.chats.models import Message, Status
 from chatapp.replies import leases
@@ -42,12 +41,6 @@ def drop(reply: LiveReply) -> None:
     if not in_flight:
         for timer in _timers:
             timer.cancel()
-
-
-async def report_unsaved(reply: LiveReply, error: Error) -> None:
-    logger.warning("Reply %d could not be saved yet: %r", reply.pk, error)
-    words = _("The reply cannot be saved just now: the database is down or the disk is full. Still trying.")
-    await publish(reply.chat_id, {"type": "chat.trouble", "text": words})
 
 
 async def _show_often() -> None:

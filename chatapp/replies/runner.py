@@ -9,7 +9,6 @@ from functools import partial
 
 from channels.db import database_sync_to_async
 from django.conf import settings
-from django.db import InterfaceError, OperationalError
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -24,11 +23,11 @@ from chatapp.replies.events import publish, publish_change
 from chatapp.replies.live import LiveReply
 from chatapp.replies.records import Attempt
 from chatapp.site.limits import MESSAGE_CHARACTERS
+from chatapp.site.patience import until_saved
 from chatapp.turns.tool_rounds import MOST_ROUNDS
 from chatapp.usage.calls import STOPPED
 from providers.types import Finished, Problem, ProviderError, TextDelta, ThinkingDelta, UsageReport
 
-RETRY_SAVE_SECONDS = 1
 SHUTDOWN_SECONDS = 5
 
 logger = logging.getLogger(__name__)
@@ -151,13 +150,11 @@ class _Writer:
         raise ProviderError(Problem.CUT_OFF, _("The provider ended the reply early. Try again."))
 
     async def _until_saved(self, save: Callable[[], None]) -> None:
-        """What has been paid for waits here for as long as the database is away."""
-        while True:
-            try:
-                return await database_sync_to_async(save)()
-            except (OperationalError, InterfaceError) as error:
-                await keeper.report_unsaved(self.live, error)
-                await asyncio.sleep(RETRY_SAVE_SECONDS)
+        await until_saved(save, on_failure=self._report_unsaved)
+
+    async def _report_unsaved(self) -> None:
+        words = _("The reply cannot be saved just now: the database is down or the disk is full. Still trying.")
+        await publish(self.live.chat_id, {"type": "chat.trouble", "text": words})
 
 
 def _silence(finished: Finished) -> str:

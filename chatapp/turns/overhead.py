@@ -8,13 +8,12 @@ from django.utils import timezone
 from chatapp.accounts.models import User
 from chatapp.characters.models import Character
 from chatapp.chats.models import Chat
-from chatapp.personas.access import default_persona
 from chatapp.presets.models import Preset
 from chatapp.prompt.kinds import Kind
 from chatapp.turns import framing
 from chatapp.turns.residency import TurnLore
 from chatapp.turns.scopes import scope_for
-from chatapp.turns.setup import Setup
+from chatapp.turns.setup import Setup, persona_for
 from providers.tokens import count_tokens
 
 
@@ -28,7 +27,7 @@ class TailPiece(NamedTuple):
 def tail_pieces(user: User, character: Character | None = None, preset: Preset | None = None) -> list[TailPiece]:
     """The tail of a first turn, in a chat that is never saved."""
     character = character or Character(pk=0, owner=user, name="Character")
-    setup = Setup(Chat(pk=0, owner=user, character=character, persona=default_persona(user), preset=preset))
+    setup = Setup(Chat(pk=0, owner=user, character=character, persona=persona_for(user, character), preset=preset))
     scope = scope_for(setup, now=timezone.now(), seed="overhead", variables={})
     lore = TurnLore(setup, scope, Q(pk=None), as_authored=False)
     frame = framing.ledger_frame(setup, lore.head(), scope, "normal")

@@ -15,6 +15,7 @@ from chatapp.chats.models import Chat
 from chatapp.connections.access import default_connection
 from chatapp.connections.models import Connection
 from chatapp.lore.books import AttachedBook, books_for
+from chatapp.personas.access import default_persona
 from chatapp.personas.models import Persona
 from chatapp.preferences.declared import Settings
 from chatapp.preferences.resolve import settings_for
@@ -135,6 +136,11 @@ class Setup:
         if self.connection is None:
             raise Refused(_("There is no model to answer yet. Add a connection in Settings, then retry."))
         return self.connection
+
+
+def persona_for(user: User, character: Character) -> Persona | None:
+    """Who the user is in a new chat with this character."""
+    return choices_for(user, character).persona or default_persona(user)
 
 
 def load_setup(chat: Chat) -> Setup:
