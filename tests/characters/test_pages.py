@@ -214,4 +214,4 @@ def test_the_starters_lore_arrives_in_both_languages(make_story, alice, provider
     chinese, english = add_starters(alice)
     for character, line, lore in ((chinese, "那只白鹭是谁？", "雪客"), (english, "Who is the conductor?", "Mr Pell")):
         Story(alice, character).say(line)
-        assert lore in provider.requests[-1].messages[-1]["content"]
+        assert lore in provider.requests[-1].body["messages"][-1]["content"]
