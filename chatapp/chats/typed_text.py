@@ -28,7 +28,7 @@ def storable(text: str) -> str:
     return text.replace("\0", "").encode(errors="replace").decode()
 
 
-def _checked(text: str) -> str:
+def checked(text: str) -> str:
     if len(text) > MESSAGE_CHARACTERS:
         raise Refused(_("A message can hold at most %(limit)d characters.") % {"limit": MESSAGE_CHARACTERS})
     if not text.strip():
@@ -38,7 +38,7 @@ def _checked(text: str) -> str:
 
 def fields(setup: Setup, parent: Message | None, speaker: str, text: str, *, editing: bool = False) -> dict[str, Any]:
     """The fields of a message that a person wrote or edited."""
-    text, state = _checked(text), None
+    text, state = checked(text), None
     if has_macros(text) or setup.scripts:
         before = state_before(tree.lineage(parent), parent.depth + 1) if parent else TurnState()
         lines = read_history(parent, context=RECENT_TOKENS).lines

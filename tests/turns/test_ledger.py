@@ -3,6 +3,7 @@ import pytest
 from chatapp.chats import actions
 from chatapp.chats.models import Speaker
 from chatapp.personas.models import Persona
+from chatapp.presets.models import Script
 from chatapp.turns import asides
 from chatapp.turns.overhead import tail_pieces
 from chatapp.turns.planning import preview, rebuild
@@ -185,3 +186,31 @@ def test_as_authored_puts_each_piece_where_its_author_chose(make_story, provider
     ]
     story.say("Three.")
     assert "Old Patience." not in provider.requests[-1].text
+
+
+def add_script(story, find, replacement, **fields):
+    Script.objects.create(owner=story.user, name="Script", find=find, replacement=replacement, **fields)
+
+
+def test_stored_scripts_run_once_and_on_an_edit_only_if_they_ask_to(story, provider):
+    add_script(story, "/$/", "!", places=["input", "output"], stage="store", run_on_edit=False)
+    add_script(story, "/colour/g", "color", places=["input", "output"], stage="store")
+    provider.script("A colour")
+    story.say("What colour")
+    assert [message.text for message in story.path[1:]] == ["What color!", "A color!"]
+    for message in story.path[1:]:
+        actions.edit(message, "No colour!")
+    assert [message.text for message in story.path[1:]] == ["No color!", "No color!"]
+
+
+def test_a_script_that_rewrites_by_depth_ends_the_stable_part_in_front_of_it(story, provider):
+    add_script(story, "/ \\[.*\\]/", "", places=["output"], stage="prompt", min_depth=3)
+    provider.answer = lambda request: "Words [status]"
+    for text in ("One.", "Two.", "Three."):
+        story.say(text)
+    now = [section for section in preview(story.chat, "Four.").request.sections if section.stable]
+    story.say("Four.")
+    later = preview(story.chat, "Five.").request.sections
+    assert [section.text for section in now[-2:]] == ["Words", "Three."]
+    assert list(later[: len(now)]) == now
+    assert provider.requests[-1].text.count("[status]") == 1
