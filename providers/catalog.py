@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urlsplit
 
 from providers import errors, http
 from providers.endpoint import Endpoint
@@ -30,9 +29,7 @@ class ListedModel:
 
 
 async def list_models(endpoint: Endpoint) -> list[ListedModel]:
-    url = endpoint.url("/models")
-    if endpoint.profile.wire == "anthropic" and not urlsplit(url).query:
-        url += "?limit=1000"
+    url = endpoint.url("/models?limit=1000" if endpoint.profile.wire == "anthropic" else "/models")
     answer = await http.fetch_json(endpoint, url, auth_headers(endpoint))
     if not (isinstance(answer, list) or (isinstance(answer, dict) and "data" in answer)):
         raise errors.unreadable(endpoint)

@@ -25,5 +25,4 @@ class Endpoint:
         return urlsplit(self.base_url).netloc if self.profile.kind == "other" else self.profile.label
 
     def url(self, path: str) -> str:
-        address = urlsplit(self.base_url)
-        return address._replace(path=address.path.rstrip("/") + path).geturl()
+        return self.base_url.rstrip("/") + path

@@ -7,11 +7,12 @@ from django.utils.translation import gettext as _
 
 from chatapp.accounts.models import User
 from chatapp.connections.downloads import start_download
+from chatapp.connections.fields import AddressField, KeyField
 from chatapp.connections.models import Connection
 from providers.builtin import servers
 from providers.builtin.names import parse_name
 from providers.prices import copy_listing
-from providers.profiles import PROFILES
+from providers.profiles import BUILTIN, PROFILES
 
 
 def add_connection(
@@ -27,15 +28,17 @@ def add_connection(
     if provider not in PROFILES:
         words = _("There is no provider called “%(name)s”. Choose one of: %(names)s.")
         raise ValidationError(words % {"name": provider, "names": ", ".join(PROFILES)})
+    if provider != BUILTIN.name:
+        base_url = AddressField().clean(base_url or PROFILES[provider].base_url)
     connection = Connection(
         owner=owner,
         provider=provider,
-        base_url=base_url or PROFILES[provider].base_url,
+        base_url=base_url,
         model=model or PROFILES[provider].suggested_model,
         free=free,
         chosen_context=context,
     )
-    connection.set_key(key)
+    connection.set_key(KeyField(required=False).clean(key))
     return save_connection(connection)
 
 

@@ -2,6 +2,7 @@ from decimal import Decimal
 
 import pytest
 from asgiref.sync import async_to_sync
+from django.core.exceptions import ValidationError
 
 from chatapp.connections import calling
 from chatapp.connections.access import default_connection
@@ -82,3 +83,9 @@ def test_a_broken_model_list_does_not_stop_a_chat_from_opening(connection, provi
 )
 def test_a_paid_context_is_capped_unless_chosen(free, chosen, reported, context):
     assert Connection(free=free, chosen_context=chosen, reported_context=reported).context == context
+
+
+@pytest.mark.parametrize("wrong", [{"provider": "deepsik"}, {"base_url": "models.example"}, {"key": "sk-a\nb"}])
+def test_a_command_cannot_add_a_connection_that_the_page_would_refuse(alice, provider, wrong):
+    with pytest.raises(ValidationError):
+        add_connection(alice, **{"provider": "custom", "base_url": provider.url, "model": "m", **wrong})

@@ -42,7 +42,8 @@ def test_a_person_pastes_a_key_picks_from_the_list_and_tests_it(alice_page, prov
     assert serious_violations(page) == []
 
 
-def test_every_provider_has_a_page(alice_client):
+def test_every_provider_has_a_page(alice_client, settings):
+    settings.EMBEDDED = True
     assert {alice_client.get(f"/connections/new/{name}/").status_code for name in PROFILES} == {200}
 
 
