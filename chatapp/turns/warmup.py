@@ -19,7 +19,7 @@ from chatapp.memories import recall
 from chatapp.turns.planning import preview
 from chatapp.turns.setup import load_setup
 from chatapp.usage.asking import ask
-from chatapp.usage.estimates import estimate, is_warm
+from chatapp.usage.estimates import is_warm
 from chatapp.usage.models import Purpose
 from providers.types import ChatRequest, ProviderError
 
@@ -60,7 +60,6 @@ def _rehearse(chat: Chat) -> ChatRequest | None:
         return None
     plan = preview(chat)
     connection = plan.ledger.setup.require_connection()
-    estimate(connection, plan.request, warm=True)  # Loads the price list.
     if not connection.free or is_warm(chat, connection):
         return None
     return replace(plan.request, sampling={"max_tokens": 1})

@@ -211,6 +211,6 @@ def test_a_script_that_rewrites_by_depth_ends_the_stable_part_in_front_of_it(sto
     now = [section for section in preview(story.chat, "Four.").request.sections if section.stable]
     story.say("Four.")
     later = preview(story.chat, "Five.").request.sections
-    assert [section.text for section in now[-2:]] == ["Words", "Three."]
+    assert [section.text for section in now[-2:]] == ["Two.", "Words"]
     assert list(later[: len(now)]) == now
     assert provider.requests[-1].text.count("[status]") == 1
