@@ -26,6 +26,7 @@ from chatapp.characters.models import Character
 from chatapp.characters.pictures import new_picture, picture_response
 from chatapp.chats.models import Message
 from chatapp.memories.listing import stories_of
+from chatapp.moving.chats import import_card_chats
 from chatapp.preferences.declared import CHARACTER
 from chatapp.preferences.forms import OverridesForm
 from chatapp.preferences.resolve import settings_for
@@ -113,8 +114,6 @@ def import_cards(request: SignedInRequest) -> HttpResponse:
         card = read_card(cast(IO[bytes], file))
         character, created = actions.import_parsed_card(request.user, card)
         if card.chats:
-            from chatapp.moving.chats import import_card_chats
-
             import_card_chats(request.user, character, card.chats)
         uploads.report(request, card.name, created, card.remarks)
         yield character

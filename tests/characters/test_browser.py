@@ -112,3 +112,11 @@ def test_a_preset_a_script_and_a_persona_are_set_up(open_page, look):
     page.get_by_label("Picture").set_input_files(as_file("me.png", picture()))
     save(page)
     page.wait_for_function("() => document.querySelector('img.avatar').naturalWidth === 30")
+
+
+def test_several_cards_at_once_import_in_the_background(alice_page):
+    alice_page.goto("/characters/")
+    files = [as_file(f"{name}.json", as_json(card(name=name))) for name in ("Odile", "Bram")]
+    alice_page.get_by_label("Import", exact=True).set_input_files(files)
+    follow(alice_page, "Bram")
+    expect(alice_page.locator("h1")).to_have_text("Bram")
