@@ -3,6 +3,7 @@
 import re
 
 import pyromark
+from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from chatapp.reading import sanitizing
@@ -54,6 +55,8 @@ _REMOTE_PICTURE = re.compile(r"""<img\s[^<>]*?\bsrc=["']?(https?://([^/"'\s<>]++
 
 def render(text: str, *, remote_images: bool = False) -> SafeString:
     html = _markdown.html(_STORY_HABITS.sub(_mend, "\n" + text.replace("\r\n", "\n"))).replace(_LETTER, "")
+    if sanitizing.is_tangled(html):
+        return format_html("<p>{}</p>", text)
     html = _SPEECH.sub(_set_apart, html)
     if not remote_images:
         html = _REMOTE_PICTURE.sub(r'<a href="\1">🖼 \2</a>', html)

@@ -67,8 +67,8 @@ def draw(setup: Setup, display: Display, messages: Sequence[Message], *, last_de
 
 
 def _children(setup: Setup, messages: Sequence[Message]) -> dict[int | None, list[int]]:
-    depths = {message.depth + step for message in messages for step in (0, 1)}
-    nearby = Message.objects.filter(chat=setup.chat, depth__in=depths, deleted_at=None)
+    depths = [message.depth for message in messages]
+    nearby = Message.objects.filter(chat=setup.chat, depth__range=(min(depths), max(depths) + 1), deleted_at=None)
     children: dict[int | None, list[int]] = defaultdict(list)
     for pk, parent_id in sorted(nearby.values_list("pk", "parent_id")):
         children[parent_id].append(pk)

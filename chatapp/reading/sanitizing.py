@@ -1,6 +1,7 @@
 """What HTML a card or a reply may keep: formatting, but no code, nothing remote unasked and no hold on the page."""
 
 import re
+from collections import defaultdict
 from functools import cache
 
 import nh3
@@ -45,6 +46,28 @@ _HARMLESS_FUNCTION = re.compile(r"(?<![\w-])(?:rgba?|hsla?|oklch|calc|repeat|(?:
 _SUSPECT_STYLE = re.compile(r"[(\\]|/\*")
 _INLINE_PICTURE = re.compile(r"data:image/(?:png|jpeg|gif|webp|avif)[;,]", re.I)
 _REMOTE = re.compile(r"https?://", re.I)
+
+_TAG = re.compile(r"""<(/?)([a-z]\w*)(?:="[^"]*+"|='[^']*+'|[^>])*+""", re.I)
+_VOID_TAGS = _words("br hr img input link meta source col embed base")
+_MOST_TANGLE = 3_000_000
+
+
+def is_tangled(html: str) -> bool:
+    """Whether parsing might take long. At each tag, a parser may visit, and even copy, all those still open."""
+    if html.count("<") * len(html) < _MOST_TANGLE:
+        return False
+    open_sizes: defaultdict[str, list[int]] = defaultdict(list)
+    still_open = work = 0
+    for tag in _TAG.finditer(html):
+        sizes = open_sizes[name := tag[2].lower()]
+        if tag[1]:
+            still_open -= sizes.pop() if sizes else 0
+        elif name not in _VOID_TAGS:
+            sizes.append(len(tag[0]))
+            still_open += sizes[-1]
+        if (work := work + still_open) > _MOST_TANGLE:
+            return True
+    return False
 
 
 def clean(html: str, *, remote_images: bool) -> str:

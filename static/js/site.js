@@ -56,6 +56,12 @@ document.addEventListener("htmx:error", ({ detail }) => {
   if (detail.error instanceof TypeError) toast(toastBox.dataset.offline);
 });
 
-// The server needs this browser's time zone for the dates on its pages, and to know when the reader's night is.
-const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-document.cookie = `time_zone=${encodeURIComponent(zone)}; path=/; max-age=31536000; samesite=lax`;
+/** The server needs it for the dates on its pages, and to know when the reader's night is. */
+function tellTimeZone() {
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  document.cookie = `time_zone=${encodeURIComponent(zone)}; path=/; max-age=31536000; samesite=lax`;
+}
+
+// Looking it up takes milliseconds, which only a first visit must spend before the page is drawn.
+if (document.cookie.includes("time_zone=")) setTimeout(tellTimeZone, 1000);
+else tellTimeZone();

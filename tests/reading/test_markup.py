@@ -1,6 +1,7 @@
 from html.parser import HTMLParser
 
 import pytest
+from django.utils.html import escape
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -73,6 +74,19 @@ def test_a_remote_picture_is_a_link_until_it_is_allowed():
     assert "<img" not in render(text)
     assert 'href="https://example.com/map.png"' in render(text)
     assert '<img src="https://example.com/map.png"' in render(text, remote_images=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [">" * 100_000, "<div>" * 20_000, f'<b title="{"a" * 50_000}">' + "x\n\n" * 10_000],
+    ids=["nested quotes", "nested tags", "a huge tag left open"],
+)
+def test_html_too_tangled_to_parse_quickly_is_shown_as_text(text):
+    assert render(text) == f"<p>{escape(text)}</p>"
+
+
+def test_the_longest_ordinary_message_keeps_its_formatting():
+    assert render('*She nods.* <b style="color:red">"Yes."</b>\n\n' * 2000).count("<em>") == 2000
 
 
 class Elements(HTMLParser):
