@@ -24,11 +24,12 @@ from chatapp.site.zips import open_zip
 
 # These refer to other things by name, so they wait for the rest, and come in this order.
 _LATE = (ParsedPersona, ParsedChat, ParsedMemories)
+_LOCKS = 16  # Accounts share them, so that none leaves a file behind.
 
 
 def import_lock(user: User) -> FileLock:
     """Two imports at once could each miss what the other is storing, and make copies."""
-    return FileLock(settings.DATA_DIR / f"import-{user.pk}.lock")
+    return FileLock(settings.DATA_DIR / f"import-{user.pk % _LOCKS}.lock")
 
 
 def import_paths(

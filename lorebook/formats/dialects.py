@@ -34,7 +34,8 @@ def from_card(entry: Raw) -> Raw:
     if entry.get("case_sensitive") is True:
         extensions.setdefault("case_sensitive", True)
     for ours, theirs in CARD_NAMES.items():
-        if is_set(value := extensions.pop(theirs[1:], None) if theirs[0] == "." else result.pop(theirs, None)):
+        value = extensions.pop(theirs[1:], None) if theirs[0] == "." else result.pop(theirs, None)
+        if is_set(value) or (value == "" and ours not in result):
             result[ours] = value
     if str(result.get("id")).isdecimal():
         result["uid"] = result.pop("id")

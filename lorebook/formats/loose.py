@@ -7,6 +7,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+MAX_NESTING = 100
+
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # A comma does not end a key inside `/a{1,2}/` or `{{pick:a,b}}`, or after a backslash.
 _KEY = re.compile(r"\s*(?:(/(?:\\.|[^/\\\n])+/[gimsuy]*)(?=\s*(?:[,，\n]|$))|((?:\{\{[^{}\n]*\}\}|\\[,，]|[^,，\n])+))")
@@ -28,14 +30,16 @@ def parse_json(content: bytes) -> Any:
         raise BadBook(_("Its JSON is nested too deeply, or holds an endless number.")) from None
 
 
-def storable(value: Any) -> Any:
+def storable(value: Any, depth: int = 0) -> Any:
     """Without what databases refuse: NUL, half of a surrogate pair, NaN and infinity."""
     if isinstance(value, str):
         return _UNSTORABLE.sub("", value)
+    if depth > MAX_NESTING:
+        raise BadBook(_("Its JSON is nested too deeply, or holds an endless number."))
     if isinstance(value, dict):
-        return {storable(name): storable(item) for name, item in value.items()}
+        return {storable(name): storable(item, depth + 1) for name, item in value.items()}
     if isinstance(value, list):
-        return [storable(item) for item in value]
+        return [storable(item, depth + 1) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

@@ -66,6 +66,11 @@ def test_a_cards_own_fields_come_back(bob):
     assert entry.items() <= written.items()
 
 
+def test_an_empty_field_that_longtale_does_not_use_comes_back_too(bob):
+    book = create_book(bob, read_book({"entries": [{"keys": ["a"], "extensions": {"automation_id": ""}}]}))
+    assert write_character_book([book])["entries"][0]["extensions"]["automation_id"] == ""
+
+
 def test_books_merged_into_a_card_keep_every_entry_apart(bob):
     merged = write_character_book([create_book(bob, read_book(WORLD)) for _ in range(3)])
     assert len({entry["id"] for entry in merged["entries"]}) == 3
@@ -152,8 +157,9 @@ def test_entries_that_share_a_number_are_all_kept():
         (b'{"entries":\n {', "line 2"),
         (b'{"name": "caf\xe9"}', "UTF-8"),
         (b"[" * 100_000, "nested"),
+        (b"[" * 200 + b"]" * 200, "nested"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_an_unusable_file_is_refused_with_its_cause(content, cause):
     with pytest.raises(BadBook, match=cause):

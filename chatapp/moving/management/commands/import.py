@@ -1,3 +1,4 @@
+import io
 import json
 import re
 import sys
@@ -28,6 +29,9 @@ class Command(BaseCommand):
         parser.add_argument("--json", action="store_true", help="print one line of JSON for each thing found")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A name in another script must not end the report where the output is not UTF-8.
+            sys.stdout.reconfigure(errors="backslashreplace")
         user = None if options["dry_run"] else self.account(options["user"])
         character = _character(user, options["character"]) if user and options["character"] else None
         with import_lock(user) if user else nullcontext():
