@@ -41,6 +41,8 @@ from lorebook.actions import create_book
 from lorebook.formats import BadBook, ParsedBook
 from lorebook.models import Book
 
+_WORDED = (BadFile, BadBook, BadZip, TooLarge)  # Their messages are written for the user.
+
 
 class Importer:
     def __init__(self, user: User | None, progress: Callable[[int, int], None] = lambda done, total: None) -> None:
@@ -58,7 +60,7 @@ class Importer:
         self.progress(self.done, self.total)
         try:
             yield
-        except (BadFile, BadBook, BadZip, TooLarge, ValidationError, *DAMAGE) as error:
+        except (*_WORDED, ValidationError, *DAMAGE) as error:
             if self.user:
                 self.lines[start:] = [line for line in self.lines[start:] if line.outcome != Outcome.FOUND]
             self.fail(source.name, error)
@@ -68,10 +70,10 @@ class Importer:
     def fail(self, name: str, error: Exception) -> None:
         if isinstance(error, ValidationError):
             cause = " ".join(error.messages)
-        elif isinstance(error, DAMAGE):
-            cause = _("It cannot be read: %(cause)s.") % {"cause": getattr(error, "strerror", None) or error}
-        else:
+        elif isinstance(error, _WORDED):
             cause = str(error)
+        else:
+            cause = _("It cannot be read: %(cause)s.") % {"cause": getattr(error, "strerror", None) or error}
         self.lines.append(Line(Kind.FILE, name, file=name, outcome=Outcome.FAILED, errors=[cause]))
 
     def skip(self, name: str, reason: str) -> None:

@@ -182,3 +182,17 @@ def test_a_key_that_times_out_is_flagged_until_the_entry_is_edited(book, bob_cli
 def test_the_export_button_gives_world_info(bob, bob_client):
     book = create_book(bob, read_book(WORLD))
     assert bob_client.get(f"{BOOKS}{book.pk}/export/").json() == WORLD
+
+
+def test_an_authors_markup_stays_text_for_owner_and_reader(alice, alice_client, bob_client):
+    markup = "<img src=x>"
+    book = make_book(alice, markup, shared=True, description=markup)
+    texts = dict.fromkeys(("title", "content", "group", "outlet"), markup)
+    entry = Entry.objects.create(book=book, keys=[markup], filter_names=[markup], **texts)
+    submit(alice_client, entry.get_absolute_url(), sticky=2)
+    pages = [f"{BOOKS}{book.pk}/{page}/" for page in ("change", "delete", "try")]
+    pages += [f"{ENTRIES}{entry.pk}/{page}/" for page in ("change", "delete", "history")]
+    for client in (alice_client, bob_client):
+        for url in (BOOKS, book.get_absolute_url(), *pages):
+            assert markup not in client.get(url).text, url
+    assert markup not in act(alice_client, "delete_selected", [entry]).text

@@ -110,6 +110,7 @@ def test_an_unusable_file_names_its_cause_and_fails_the_command(tmp_path, capsys
         call_command("import", *write(tmp_path, {"bad": content, "good": card("A")}), "--dry-run", "--json")
     printed = capsys.readouterr()
     assert cause in printed.err
+    assert ".." not in printed.err
     assert json.loads(printed.out)["name"] == "A"
 
 

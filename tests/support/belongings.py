@@ -6,11 +6,11 @@ from chatapp.accounts.models import Invitation
 from chatapp.characters.actions import add_starters
 from chatapp.characters.pictures import copy_picture
 from chatapp.connections.actions import add_connection
-from chatapp.jobs.queue import enqueue, run_due
+from chatapp.jobs.models import Job
+from chatapp.jobs.queue import run_due
 from chatapp.memories.actions import remember
 from chatapp.personas.models import Persona
 from chatapp.presets.models import Preset, Script
-from tests.jobs.handlers import add
 from tests.support.story_fixtures import Story
 
 MARK = "marzipan"
@@ -35,7 +35,7 @@ def give_everything(administrator, provider):
     message = story.say(MARK)
     assert message.text == MARK, message.error
     fact = remember(story.chat, MARK, source=message)
-    job = enqueue(add, owner=user, label=MARK, a=1, b=1)
+    job = Job.objects.create(owner=user, handler="chatapp.moving.tasks.import_uploads", label=MARK, status="done")
     run_due()
 
     return SimpleNamespace(
