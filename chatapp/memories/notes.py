@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Value
 
 from chatapp.chats.models import Message
 from chatapp.memories import recall
@@ -136,8 +136,8 @@ def _pinned(setup: Setup) -> list[Note]:
     if setup.chat.store_id is None or setup.connection is None:
         return []
     room, notes = setup.context // 8, []
-    # Asked apart, or SQLite walks the whole store instead of the index of pins.
-    pins = Fact.objects.filter(store=setup.chat.store_id, pinned=True).values("pk")
+    # Asked apart and as a comparison, or SQLite walks the whole store.
+    pins = Fact.objects.filter(store=setup.chat.store_id, pinned=Value(True)).values("pk")
     pinned = Fact.objects.filter(facts.SENDABLE, pk__in=pins).order_by("pk")
     for pk, text, date in pinned.values_list("pk", "text", "date")[:MOST_PINNED]:
         room -= count_tokens(fact_note(text, date))
