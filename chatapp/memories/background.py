@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from asgiref.sync import async_to_sync, sync_to_async
+from django.db import InterfaceError, OperationalError, close_old_connections
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
@@ -38,10 +39,14 @@ def ask_aside(
     connection = setup.require_connection()
 
     def watch() -> None:
-        if heartbeat:
-            heartbeat()
-        if connection.free:
-            give_way(setup)
+        try:
+            if heartbeat:
+                heartbeat()
+            if connection.free:
+                give_way(setup)
+        except (OperationalError, InterfaceError):
+            # The answer can wait for the database, so the call goes on.
+            close_old_connections()
 
     async def watched() -> Answer:
         asking = asyncio.create_task(ask(setup.user, connection, request, purpose=purpose, chat=setup.chat))

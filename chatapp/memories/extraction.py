@@ -3,13 +3,16 @@
 import datetime
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
+from asgiref.sync import async_to_sync
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from chatapp.chats.errors import Refused
 from chatapp.chats.models import Chat
+from chatapp.chats.typed_text import storable
 from chatapp.jobs.queue import JobFailed, Later
 from chatapp.memories import segments
 from chatapp.memories.background import STAND_BACK, ask_aside, give_way
@@ -17,6 +20,7 @@ from chatapp.memories.choices import extraction_is_on
 from chatapp.memories.harvest import store_answer
 from chatapp.memories.models import Passage, Reading, Segment
 from chatapp.memories.stores import store_of
+from chatapp.site.patience import until_saved
 from chatapp.turns.setup import Setup, load_setup
 from chatapp.usage.models import Purpose
 from providers.types import ChatRequest, Problem, ProviderError
@@ -105,7 +109,7 @@ def _ask(setup: Setup, plan: segments.Plan) -> None:
     except (ProviderError, Later):
         claim.delete()
         raise
-    claim.update(stage=Segment.Stage.ANSWERED, answer=answer.text)
+    async_to_sync(until_saved)(partial(claim.update, stage=Segment.Stage.ANSWERED, answer=storable(answer.text)))
 
 
 def _bounded(setup: Setup, plan: segments.Plan) -> ChatRequest:

@@ -24,7 +24,8 @@ FORMAT = "longtale-memories"
 MOST_FACTS = 100_000
 LARGEST_FILE = 30 << 20
 
-_JSON = re.compile(r'\{\s*("|\}|$)|\[\s*([][{"]|$)')  # A line of text may open with "[" too.
+# On any line, so that JSON behind a comment or in a code fence is refused, not read as facts with its secrets unmarked.
+_JSON = re.compile(r'^[ \t]*(?:\{\s*(?:["}]|$)|\[\s*(?:[][{"]|$))', re.MULTILINE)
 
 
 def _line(longest: int) -> Any:
@@ -73,7 +74,7 @@ def read_file(content: bytes) -> list[FactInFile]:
         raise ValidationError(_("A file of memories may be at most %(size)d MB.") % {"size": LARGEST_FILE >> 20})
     try:
         text = content.decode(json.detect_encoding(content)).strip()
-        items = json.loads(text) if _JSON.match(text) else [line for line in text.splitlines() if line.strip()]
+        items = json.loads(text) if _JSON.search(text) else [line for line in text.splitlines() if line.strip()]
     except UnicodeDecodeError:
         raise ValidationError(_("This file is not text in UTF-8.")) from None
     except (ValueError, RecursionError) as error:

@@ -3,17 +3,20 @@
 from collections.abc import Collection
 from copy import copy
 
+from asgiref.sync import async_to_sync
 from django.db.models import Min, QuerySet
 from django.utils.translation import gettext as _
 
 from chatapp.chats.errors import Refused
 from chatapp.chats.models import Chat, Message, Speaker, Status
+from chatapp.chats.typed_text import storable
 from chatapp.jobs.queue import JobFailed
 from chatapp.memories.background import ask_aside, give_way
 from chatapp.memories.choices import speakers
 from chatapp.memories.models import Reading
 from chatapp.memories.notes import best_summary
 from chatapp.memories.stores import store_of, visible
+from chatapp.site.patience import until_saved
 from chatapp.turns import asides, window
 from chatapp.turns.planning import size_of_request
 from chatapp.turns.setup import Setup, load_setup
@@ -125,13 +128,17 @@ def _parts(messages: list[Message], room: int) -> list[list[Message]]:
 def _ask(setup: Setup, request: ChatRequest, last: Message) -> Summary:
     give_way(setup)
     answer = ask_aside(setup, request, Purpose.SUMMARY)
-    text = summarizing.read_answer(answer.text, cut_off=answer.cut_off)
+    text = summarizing.read_answer(storable(answer.text), cut_off=answer.cut_off)
     if not text:
         raise Refused(_("The model's summary was empty, so nothing was replaced."))
-    chat = Chat.objects.filter(pk=setup.chat.pk).first()
-    if chat is None:
-        raise Refused(_("The chat has been deleted."))
-    return _save(chat, last, text, flagged=withheld_in(chat.store_id, speakers(setup)).gives_away(text))
+
+    def save() -> Summary:
+        chat = Chat.objects.filter(pk=setup.chat.pk).first()
+        if chat is None:
+            raise Refused(_("This chat has been deleted."))
+        return _save(chat, last, text, flagged=withheld_in(chat.store_id, speakers(setup)).gives_away(text))
+
+    return async_to_sync(until_saved)(save)
 
 
 def _save(chat: Chat, last: Message, text: str, *, flagged: bool = False) -> Summary:

@@ -4,7 +4,7 @@ from collections import Counter
 from uuid import uuid4
 
 import pytest
-from django.db import connections
+from django.db import OperationalError, connections
 from django.utils import timezone
 
 from chatapp.chats import actions, tree
@@ -176,6 +176,19 @@ def test_an_answer_saved_before_a_crash_is_stored_without_a_second_call(teller, 
     assert held(chat) == []
     extract_now(chat)
     assert (held(chat), len(teller.asides)) == ([CAT], 1)
+
+
+def test_an_answer_waits_for_a_database_that_is_away(teller, chat):
+    refusals = [OperationalError("database or disk is full")]
+
+    def full_disk(execute, sql, *rest):
+        if sql.startswith('UPDATE "memories_segment" SET "stage"') and refusals:
+            raise refusals.pop()
+        return execute(sql, *rest)
+
+    with connections["default"].execute_wrapper(full_disk):
+        extract_now(chat)
+    assert (refusals, held(chat), len(teller.asides)) == ([], [CAT], 1)
 
 
 def test_a_dead_workers_claim_lapses(chat):

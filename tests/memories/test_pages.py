@@ -86,6 +86,7 @@ def test_files_import_as_people_save_them(alice_client, chat, content):
     [
         (b'{"facts": [', "not valid JSON"),
         (b"[" * 100_000, "not valid JSON"),
+        (b'```json\n{"facts": [{"text": "Sam spies.", "secret": true}]}\n```', "not valid JSON"),
         (b'{"name": "A card"}', "no list of facts"),
         (b"\x89PNG\r\n\x1a\n", "not text"),
         (json.dumps([CAT, {"text": "Fine.", "date": "soon"}]).encode(), "Fact 2 is not valid (date"),
@@ -93,7 +94,7 @@ def test_files_import_as_people_save_them(alice_client, chat, content):
         (json.dumps(["a\0b"]).encode(), "Fact 1 is not valid"),
         (json.dumps(["a\ud800b"]).encode(), "Fact 1 is not valid"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_file_says_why_and_adds_nothing(alice_client, chat, content, why):
     assert why in upload(alice_client, chat, content).text
