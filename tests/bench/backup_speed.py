@@ -14,22 +14,23 @@ from pathlib import Path
 
 from tests.support.server import LONGTALE, Site
 
+PARTS = 5
 FILL = """
 import os, random
 from chatapp.characters.models import Character
 from chatapp.chats import tree
 from chatapp.chats.models import Chat, Message
 
-rng = random.Random(1)
+rng = random.Random(part)
 words = ["".join(rng.choices("etaoinshrdlu", k=rng.randrange(2, 9))) for _ in range(5000)]
-alice = User.objects.create_superuser("alice")
-character = Character.objects.create(owner=alice, name="Maren")
-for _ in range(messages // 400):
+owner = User.objects.create_user(f"member{part}")
+character = Character.objects.create(owner=owner, name="Maren")
+for _ in range(messages // 400 // parts):
     texts = (" ".join(rng.choices(words, k=100)) for _ in range(400))
-    chat = Chat.objects.create(owner=alice, character=character)
+    chat = Chat.objects.create(owner=owner, character=character)
     tree.add_history(chat, ([Message(speaker="user", text=t)] for t in texts))
 settings.MEDIA_ROOT.mkdir(exist_ok=True)
-for number in range(megabytes * 4):
+for number in range(part, megabytes * 4, parts):
     (settings.MEDIA_ROOT / f"{number:024x}-full.webp").write_bytes(os.urandom(250_000))
 """
 
@@ -53,7 +54,8 @@ def main():
         folder = Path(name)
         site, file = Site(folder / "data"), folder / "backup.zip"
         site.command("prepare").check_returncode()
-        site.run(FILL, **vars(options))
+        for part in range(PARTS):
+            site.run(FILL, part=part, parts=PARTS, **vars(options))
         figures = {"backup": measure(site, "backup", file), "file_mb": file.stat().st_size // 10**6}
         shutil.rmtree(site.data_dir)
         figures["restore"] = measure(site, "restore", file)
