@@ -18,8 +18,6 @@ UNPACKED_BYTES = 16 * 1024 * MB
 ARCHIVE_FILES = 200_000
 COMPRESSION_RATIO = 200  # Text packs about 5 to 1 and a zip bomb about 1,000 to 1.
 PICTURE_PIXELS = 40_000_000
-NESTING = 100
-BOOK_ENTRIES = 50_000
 CHAT_MESSAGES = 250_000
 
 # What the macros of one text may do

@@ -1,20 +1,15 @@
 """Web processes share nothing but PostgreSQL and Redis, so each must notice what the other did."""
 
-import json
 import re
-from contextlib import contextmanager
-from itertools import count
-from uuid import uuid4
 
 import pytest
 import requests
 from websockets.exceptions import ConnectionClosed
-from websockets.sync.client import connect
 
 from chatapp.accounts.sockets import SIGNED_OUT
+from tests.support import tab as tabs
 from tests.support.chat_page import start_chat
 from tests.support.provider import Hold
-from tests.support.waiting import PATIENCE, wait_for
 
 LORE = """
 from lorebook.models import Book, Entry
@@ -33,31 +28,6 @@ remember(Chat.objects.get(), "Alice keeps a tortoise named Biscuit.")
 """
 
 
-class Tab:
-    def __init__(self, socket):
-        self.socket, self.numbers, self.state = socket, count(1), {}
-        self.ask(do="hello", first=0, last=None, versions={})
-        self.hear(lambda frame: self.state)
-
-    def ask(self, **command):
-        self.socket.send(json.dumps({"number": next(self.numbers), "command": command}))
-
-    def hear(self, wanted):
-        while True:
-            frame = json.loads(self.socket.recv(PATIENCE))
-            self.state = frame.get("state", self.state)
-            if wanted(frame):
-                return frame
-
-    def send(self, text):
-        self.ask(do="send", id=str(uuid4()), text=text, follows=self.state["leaf"])
-
-    def say(self, text):
-        leaf = self.state["leaf"]
-        self.send(text)
-        self.hear(lambda frame: self.state["leaf"] != leaf and not self.state["live"])
-
-
 @pytest.fixture
 def pair(production_site):
     return production_site, production_site.another().start()
@@ -66,14 +36,7 @@ def pair(production_site):
 @pytest.fixture
 def open_tab(production_site, provider):
     path = start_chat(production_site, provider, then=LORE)
-
-    @contextmanager
-    def tab_on(web):
-        cookie = {"Cookie": production_site.headers()["Cookie"]}
-        with connect(f"ws://127.0.0.1:{web.port}/ws{path}", origin=web.url, additional_headers=cookie) as socket:
-            yield Tab(socket)
-
-    return tab_on
+    return lambda web: tabs.open_tab(web, path, cookie_of=production_site)
 
 
 def test_a_tab_on_one_follows_and_stops_a_reply_running_on_the_other(pair, open_tab, provider):
@@ -85,8 +48,8 @@ def test_a_tab_on_one_follows_and_stops_a_reply_running_on_the_other(pair, open_
         watching.ask(do="stop")
 
         for tab in (writing, watching):
-            last = tab.hear(lambda frame: 'data-status="stopped"' in "".join(frame.get("html", {}).values()))
-            assert "The door" in str(last) and "opens" not in str(last)
+            tab.hear(lambda frame, tab=tab: 'data-status="stopped"' in tab.last)
+            assert "The door" in tab.last and "opens" not in tab.last
 
 
 def test_neither_serves_a_stale_lore_or_memory_index(pair, open_tab, provider):
@@ -121,7 +84,7 @@ def test_several_workers_share_one_port_and_stop_together(production_site):
     web = production_site.another().start("--workers", "2")
     link = re.search(r"administrator at (\S+)", web.log)[1]
 
-    assert wait_for(lambda: requests.get(link).status_code == 200)
+    assert requests.get(link).status_code == 200
     assert web.stop() == 0
     with pytest.raises(requests.ConnectionError):
         requests.get(link)

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import textwrap
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -57,6 +58,7 @@ class Site:
             "PYTHONUTF8": "1",
             **environment,
         }
+        self.python, self.longtale = sys.executable, LONGTALE
         self.port = 0
         self.process = None
         self._log_path = self.data_dir.with_name(f"{self.data_dir.name}-{id(self)}.log")
@@ -78,7 +80,7 @@ class Site:
         """Starts any long-running command, without waiting for it."""
         with self._log_path.open("wb") as log:
             self.process = subprocess.Popen(
-                [*LONGTALE, *arguments], env=self._variables(), stdout=log, stderr=log, start_new_session=True
+                [*self.longtale, *arguments], env=self._variables(), stdout=log, stderr=log, start_new_session=True
             )
         return self
 
@@ -113,11 +115,11 @@ class Site:
 
     def command(self, *arguments, **options):
         """Runs `longtale ARGUMENTS` on this site's data."""
-        return self._complete([*LONGTALE, *map(str, arguments)], **options)
+        return self._complete([*self.longtale, *map(str, arguments)], **options)
 
     def run(self, code, **values):
         """Runs Python on this site's data, with `User`, `settings` and the values in scope. Returns its `result`."""
-        done = self._complete([sys.executable, "-c", SCRIPT.format(code=textwrap.dedent(code)), json.dumps(values)])
+        done = self._complete([self.python, "-c", SCRIPT.format(code=textwrap.dedent(code)), json.dumps(values)])
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout.splitlines()[-1])
 
@@ -175,24 +177,39 @@ def services():
 
 
 @pytest.fixture(scope="session")
-def prepared_database(services, prepared_data):
-    """The name of a migrated PostgreSQL database with no account, to be copied."""
-    url = new_database(services["DATABASE_URL"])
-    done = Site(prepared_data, DATABASE_URL=url).command("prepare")
-    assert done.returncode == 0, done.stderr
-    return url.rpartition("/")[2]
+def prepared_database(prepared_data):
+    """Gives the name of a migrated database with no account on a PostgreSQL server, to be copied."""
+
+    @cache
+    def prepare(server_url):
+        url = new_database(server_url)
+        done = Site(prepared_data, DATABASE_URL=url).command("prepare")
+        assert done.returncode == 0, done.stderr
+        return url.rpartition("/")[2]
+
+    return prepare
 
 
 @pytest.fixture
-def production_site(make_site, services, prepared_database):
-    """A running web process on PostgreSQL and Redis, with `.worker` and `.beat`. `.another()` is a second one."""
-    environment = services | {"DATABASE_URL": new_database(services["DATABASE_URL"], prepared_database)}
-    site = make_site(**environment)
-    # Secrets of its own, since they are what keeps sites apart in one Redis.
-    (site.data_dir / "secrets.json").unlink()
-    site.another = lambda: make_site(site.data_dir, **environment)
-    site.worker, site.beat = site.another().launch("worker"), site.another().launch("beat")
-    return site.start()
+def make_production_site(make_site, prepared_database):
+    """Starts a web process on the given services, with `.worker` and `.beat`. `.another()` is a second one."""
+
+    def make(services):
+        server_url = services["DATABASE_URL"]
+        environment = services | {"DATABASE_URL": new_database(server_url, prepared_database(server_url))}
+        site = make_site(**environment)
+        # Secrets of its own, since they are what keeps sites apart in one Redis.
+        (site.data_dir / "secrets.json").unlink()
+        site.another = lambda: make_site(site.data_dir, **environment)
+        site.worker, site.beat = site.another().launch("worker"), site.another().launch("beat")
+        return site.start()
+
+    return make
+
+
+@pytest.fixture
+def production_site(make_production_site, services):
+    return make_production_site(services)
 
 
 @pytest.fixture
