@@ -1,11 +1,10 @@
 """Changes to books."""
 
 from collections.abc import Iterable
-from itertools import count
 
 from django.contrib.auth.models import AbstractBaseUser
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, Min, QuerySet
 
 from lorebook.formats import ParsedBook
 from lorebook.models import Book, Entry, count_tokens, mark_changed
@@ -38,28 +37,22 @@ def copy_book(book: Book, owner: AbstractBaseUser, name: str = "") -> Book:
 
 @transaction.atomic
 def copy_entries(entries: QuerySet[Entry], book: Book) -> int:
-    copies = _renumbered(entries.defer(None), book)
-    for entry in copies:
-        entry.pk = None
+    mark_changed([book.pk])
+    copies = list(entries.defer(None).order_by("book_id", "uid"))
+    for uid, entry in enumerate(copies, book.next_uid()):
+        entry.pk, entry.book, entry.uid = None, book, uid
     return len(Entry.objects.bulk_create(copies, batch_size=500))
 
 
 @transaction.atomic
 def move_entries(entries: QuerySet[Entry], book: Book) -> int:
     """They keep their ids, so chats in which they are resident keep them too."""
-    leaving = entries.exclude(book=book)
-    mark_changed(leaving.values_list("book_id", flat=True))
-    return Entry.objects.bulk_update(
-        _renumbered(leaving.defer(None).only("uid", "book"), book), ["book", "uid"], batch_size=200
-    )
-
-
-def _renumbered(entries: QuerySet[Entry], book: Book) -> list[Entry]:
     mark_changed([book.pk])
-    result = list(entries.select_related(None).order_by("book_id", "uid"))
-    for entry, uid in zip(result, count(book.next_uid()), strict=False):
-        entry.book, entry.uid = book, uid
-    return result
+    sources = entries.exclude(book=book).order_by().values_list("book_id").annotate(Min("uid"))
+    return sum(
+        entries.filter(book=source).update(book=book, uid=F("uid") - lowest + book.next_uid())
+        for source, lowest in list(sources)
+    )
 
 
 def flag_slow_keys(slow_keys: Iterable[tuple[int, str]]) -> None:

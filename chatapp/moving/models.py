@@ -1,5 +1,11 @@
+import shutil
+from pathlib import Path
+from typing import Any
+
 from django.conf import settings
 from django.db import models
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
 
 
 class Origin(models.Model):
@@ -18,3 +24,14 @@ class Origin(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+def uploads_folder() -> Path:
+    """Holds a folder for each waiting import, whose name begins with its owner's id."""
+    return Path(settings.DATA_DIR) / "imports"
+
+
+@receiver(post_delete, sender=settings.AUTH_USER_MODEL)
+def _remove_waiting_uploads(instance: models.Model, **signal: Any) -> None:
+    for folder in uploads_folder().glob(f"{instance.pk}-*"):
+        shutil.rmtree(folder, ignore_errors=True)

@@ -154,3 +154,10 @@ def test_an_upload_whose_job_failed_is_removed(bob_client, data_folder):
     assert [folder.name for folder in (data_folder / "imports").iterdir()] == [
         Job.objects.get(label="waiting").arguments["folder"]
     ]
+
+
+def test_a_waiting_upload_goes_with_its_owner(bob, bob_client, alice_client, data_folder):
+    for client in (bob_client, alice_client):
+        upload(client, {"a": b"x"})
+    bob.delete()
+    assert [folder.name for folder in (data_folder / "imports").iterdir()] == [Job.objects.get().arguments["folder"]]
