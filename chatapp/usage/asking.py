@@ -1,6 +1,7 @@
 """A logged call whose answer is wanted whole: extraction, summaries, drafts, probes."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from asgiref.sync import async_to_sync, sync_to_async
 
@@ -8,6 +9,7 @@ from chatapp.accounts.models import User
 from chatapp.chats.models import Chat
 from chatapp.connections import calling
 from chatapp.connections.models import Connection
+from chatapp.site.patience import until_saved
 from chatapp.usage.calls import STOPPED, close_call, open_call
 from chatapp.usage.models import Call
 from providers.types import ChatRequest, Finished, ProviderError, TextDelta, ThinkingDelta, UsageReport
@@ -44,7 +46,7 @@ async def ask(
         problem = error.problem
         raise
     finally:
-        await sync_to_async(close_call)(call, usage, problem=problem, text=text, thinking=thinking)
+        await until_saved(partial(close_call, call, usage, problem=problem, text=text, thinking=thinking))
     return Answer(text, call, cut_off, thinking)
 
 

@@ -2,6 +2,8 @@ from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from django.db import OperationalError
+from django.db import connection as database
 from django.template.loader import render_to_string
 from django.urls import reverse
 
@@ -83,6 +85,20 @@ def test_a_side_call_has_a_row_however_it_ends(alice, connection, provider):
     assert fine.cost > 0 and not fine.estimated
     assert (refused.problem, refused.cost) == (Problem.BAD_KEY, 0)
     assert dropped.cost > 0 and dropped.estimated and dropped.ended
+
+
+def test_a_paid_answer_waits_for_a_database_that_is_away(alice, connection, provider):
+    faults = [OperationalError("database or disk is full")]
+
+    def failing_once(execute, sql, *rest):
+        if sql.startswith("UPDATE") and faults:
+            raise faults.pop()
+        return execute(sql, *rest)
+
+    provider.script("Fine.")
+    with database.execute_wrapper(failing_once):
+        assert ask_sync(alice, connection, REQUEST, purpose=Purpose.SUMMARY).text == "Fine."
+    assert faults == [] and len(provider.requests) == 1 and not Call.objects.get().estimated
 
 
 def test_the_monthly_limit_stops_paid_calls_and_keeps_the_users_text(story, alice, connection, provider):
