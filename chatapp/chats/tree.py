@@ -9,6 +9,9 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 from chatapp.chats.models import Chat, Message, Speaker
 from chatapp.memories import stores
 
+# Few enough that other people's replies never wait long for SQLite's one writer.
+PLACES_PER_WRITE = 200
+
 _TABLE = Message._meta.db_table
 _OFF_PATH_ANCESTORS = f"""
     WITH RECURSIVE line(id, parent_id, depth) AS (
@@ -91,18 +94,14 @@ def select(chat: Chat, message: Message) -> None:
 
 def add_history(chat: Chat, places: Iterable[Sequence[Message]]) -> None:
     """Fill an empty chat. Each place is a list of unsaved alternatives, exactly one of them `chosen`."""
-
-    def placed() -> Iterable[Message]:
-        for depth, alternatives in enumerate(places):
+    above = Subquery(Message.objects.filter(chat=chat, on_path=True, depth=OuterRef("depth") - 1).values("pk"))
+    numbered = enumerate(places)
+    while batch := list(islice(numbered, PLACES_PER_WRITE)):
+        for depth, alternatives in batch:
             for message in alternatives:
                 message.chat, message.depth, message.on_path = chat, depth, message.chosen
-                yield message
-
-    messages = iter(placed())
-    while batch := list(islice(messages, 2000)):
-        Message.objects.bulk_create(batch)
-    above = Message.objects.filter(chat=chat, on_path=True, depth=OuterRef("depth") - 1)
-    Message.objects.filter(chat=chat, depth__gt=0).update(parent=Subquery(above.values("pk")))
+        Message.objects.bulk_create([message for _depth, alternatives in batch for message in alternatives])
+        Message.objects.filter(chat=chat, depth__gte=max(1, batch[0][0])).update(parent=above)
 
 
 def _children(chat_id: int, parent_id: int | None, depth: int) -> QuerySet[Message]:

@@ -12,7 +12,7 @@ from chatapp.characters.access import choices_for
 from chatapp.characters.models import Character, CharacterChoices
 from chatapp.chats.errors import Refused
 from chatapp.chats.models import Chat
-from chatapp.connections.access import default_connection
+from chatapp.connections.access import default_connection, usable_connections
 from chatapp.connections.models import Connection
 from chatapp.lore.books import AttachedBook, books_for
 from chatapp.personas.access import default_persona
@@ -64,7 +64,7 @@ class Setup:
     @cached_property
     def connection(self) -> Connection | None:
         for chosen in (self.chat.connection, self.choices.connection):
-            if chosen and (chosen.shared or chosen.owner_id == self.user.pk):
+            if chosen and (chosen.owner_id == self.user.pk or usable_connections(self.user).contains(chosen)):
                 break
         else:
             chosen = default_connection(self.user)
