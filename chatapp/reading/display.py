@@ -3,19 +3,24 @@
 from django.utils import timezone
 from django.utils.safestring import SafeString
 
+from chatapp.chats import tree
 from chatapp.chats.models import Message, Speaker
 from chatapp.reading import markup
 from chatapp.turns.scopes import scope_for, scratch
 from chatapp.turns.setup import Setup
+from chatapp.turns.state import state_before
 
 
 class Display:
     """Reads the database only when it is made, so a stream can use it on the event loop."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, leaf: Message | None) -> None:
         self.remote_images = setup.settings.remote_images
         self.scripts = setup.scripts
-        self._scope = scope_for(setup, now=timezone.now(), seed="", variables={}) if self.scripts else None
+        self._scope = None
+        if self.scripts:
+            variables = state_before(tree.lineage(leaf), leaf.depth + 1).variables if leaf else {}
+            self._scope = scope_for(setup, now=timezone.now(), seed="", variables=variables)
 
     def text(self, text: str, *, speaker: str = Speaker.CHARACTER, depth: int = 0) -> SafeString:
         """`depth` counts the messages after this one."""

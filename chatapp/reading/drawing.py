@@ -97,6 +97,9 @@ class Drawing:
         live, display = self._live, self._display
         if not (live and display and live.has_news and live.id in self._transcript.versions):
             return False
-        # A user's script may take its whole time limit, which the other streams must not wait for.
-        await self._send(await asyncio.to_thread(live.frame, display) if display.scripts else live.frame(display))
+        if display.scripts:
+            # A user's script may take its whole time limit, which the other streams must not wait for.
+            await self._send(await database_sync_to_async(live.frame, thread_sensitive=False)(display))
+        else:
+            await self._send(live.frame(display))
         return True

@@ -71,15 +71,16 @@ def _postgres_query(terms: list[str], conditions: str) -> tuple[str, list[str]]:
     wanted = " && ".join(f"({words}::text || ':*')::tsquery" if _is_prefix(term) else words for term in terms)
     # The index holds no positions, so a phrase is checked against the text.
     phrases = [_pattern(term) for term in terms if not term.isalnum() or _HAS_CJK(term)]
-    # The candidates come from the index alone: any other plan would parse the text of every message.
+    # Any plan but the index would parse the text of every message: "+ 0" rules out walking the primary key,
+    # and OFFSET 0 makes it check candidates one by one, so that it stops at a full page.
     sql = f"""
-        WITH candidates AS MATERIALIZED (
-            SELECT id FROM chats_message
-            WHERE status != 'live' AND to_tsvector('simple', {postgres_words("text")}) @@ ({wanted})
-            ORDER BY id + 0 DESC
-        )
-        SELECT m.id FROM candidates JOIN chats_message m USING (id) JOIN chats_chat c ON c.id = m.chat_id
-        WHERE {"m.text ~* %s AND " * len(phrases)} {conditions} ORDER BY m.id DESC
+        SELECT candidate.id FROM (
+            SELECT id + 0 AS id FROM chats_message
+            WHERE status != 'live' AND to_tsvector('simple', {postgres_words("text")}) @@ ({wanted}) ORDER BY 1 DESC
+        ) candidate, LATERAL (
+            SELECT FROM chats_message m JOIN chats_chat c ON c.id = m.chat_id
+            WHERE m.id = candidate.id AND {"m.text ~* %s AND " * len(phrases)} {conditions} OFFSET 0
+        ) allowed ORDER BY candidate.id DESC
     """
     return sql, [*terms, *phrases]
 

@@ -49,8 +49,8 @@ class Transcript:
 
     def update(self, chat: Chat, changed: Collection[int] = ()) -> Update:
         setup = load_setup(chat)
-        display = Display(setup)
         leaf = tree.leaf(chat)
+        display = Display(setup, leaf)
         depths = self._fit(chat)
         order = list(depths)
         # A script with a depth range draws a message differently as it grows older.

@@ -191,6 +191,8 @@ export function watchEdges() {
 markLandmarks();
 const sought = passageOf(new URLSearchParams(location.search).get("at"));
 if (sought) {
+  // A reload, later on, should open at the end.
+  history.replaceState(null, "", location.pathname);
   sought.classList.add("sought");
   sought.scrollIntoView({ block: sought.offsetHeight < scroller.clientHeight ? "center" : "start" });
   sought.focus({ preventScroll: true });

@@ -1,7 +1,11 @@
-"""Times the chat in Chromium, and search: `uv run python -m tests.bench.reading`. Prints one JSON line."""
+"""Times the chat in Chromium, and search: `uv run python -m tests.bench.reading`. Prints one JSON line.
+
+It uses SQLite, unless DATABASE_URL names an empty database.
+"""
 
 import argparse
 import json
+import os
 import statistics
 import tempfile
 import time
@@ -124,7 +128,7 @@ def main():
     parser.add_argument("--length", type=int, default=20_000, help="messages in each chat")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, ScriptedProvider() as provider, sync_playwright() as playwright:
-        site = Site(Path(folder) / "data")
+        site = Site(Path(folder) / "data", DATABASE_URL=os.environ.get("DATABASE_URL"))
         try:
             browser = playwright.chromium.launch(executable_path=chromium_path(), args=QUIET)
             figures = run(site.start(), provider, browser, arguments.chats, arguments.length)

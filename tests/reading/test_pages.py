@@ -6,6 +6,7 @@ from django.urls import reverse
 from chatapp.chats import actions
 from chatapp.connections.actions import add_connection
 from chatapp.personas.models import Persona
+from chatapp.presets.models import Script
 from chatapp.reading.branches import other_ends
 from lorebook.models import Book
 
@@ -66,6 +67,16 @@ def test_a_warning_about_the_request_is_shown_with_its_reply(make_story, connect
         reply = story.say("Tell me more about the road. " * 8)
     assert reply.warnings
     assert reply.warnings[0][:20] in alice_client.get(story.chat.get_absolute_url()).text
+
+
+def test_display_scripts_see_variables_and_depth_and_change_nothing_stored(story, alice_client):
+    script = {"find": r"\[purse\]", "replacement": "{{getvar::coins}} coins", "places": ["output"], "max_depth": 0}
+    Script.objects.create(owner=story.user, name="Purse", **script)
+    for text in ("Count.", "{{setvar::coins::7}}Count again."):
+        actions.edit(story.say(text), "You have [purse].")
+    page = alice_client.get(story.chat.get_absolute_url()).text
+    assert page.index("You have [purse].") < page.index("You have 7 coins.")
+    assert story.last.text == "You have [purse]."
 
 
 def test_a_chat_cannot_be_given_another_members_things(story, alice_client, bob):
