@@ -38,7 +38,7 @@ def draw(setup: Setup, display: Display, messages: Sequence[Message], *, last_de
     }
     found = [note for each in searches.values() for search in each for note in search.notes]
     described = arrivals.describe(setup.chat, [*(note for each in notes.values() for note in each), *found])
-    children = _children(setup, messages)
+    children, on_path = _children(setup, messages)
     usage = calls_for(messages)
     template = get_template("reading/message.html")
 
@@ -46,7 +46,7 @@ def draw(setup: Setup, display: Display, messages: Sequence[Message], *, last_de
     for message in messages:
         depth = last_depth - message.depth
         arrived = [described[note] for note in notes[message.pk] if note in described]
-        onward = children[message.pk] if depth == 0 else []
+        onward = [pk for pk in children[message.pk] if depth == 0 and pk not in on_path]
         html = template.render(
             {
                 "message": message,
@@ -66,13 +66,15 @@ def draw(setup: Setup, display: Display, messages: Sequence[Message], *, last_de
     return passages
 
 
-def _children(setup: Setup, messages: Sequence[Message]) -> dict[int | None, list[int]]:
+def _children(setup: Setup, messages: Sequence[Message]) -> tuple[dict[int | None, list[int]], set[int]]:
+    """The ids beside and just below these messages, by parent, and which of them are on the path."""
     depths = [message.depth for message in messages]
     nearby = Message.objects.filter(chat=setup.chat, depth__range=(min(depths), max(depths) + 1), deleted_at=None)
     children: dict[int | None, list[int]] = defaultdict(list)
-    for pk, parent_id in sorted(nearby.values_list("pk", "parent_id")):
+    rows = sorted(nearby.values_list("pk", "parent_id", "on_path"))
+    for pk, parent_id, _on_path in rows:
         children[parent_id].append(pk)
-    return children
+    return children, {pk for pk, _parent_id, on_path in rows if on_path}
 
 
 def _name(setup: Setup, message: Message) -> str:

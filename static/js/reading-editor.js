@@ -2,7 +2,7 @@
 
 import { box, fit, isTouch, recall, remember } from "./reading-composer.js";
 import { newId, request } from "./reading-socket.js";
-import { idOf, stopFollowing } from "./reading-transcript.js";
+import { idOf, followIfAtEnd } from "./reading-transcript.js";
 import { toast } from "./site.js";
 
 export async function edit(passage) {
@@ -40,5 +40,6 @@ export async function edit(passage) {
   passage.querySelector("header").after(form);
   fit(field);
   field.focus();
-  stopFollowing();
+  form.scrollIntoView({ block: "nearest" });
+  followIfAtEnd();
 }

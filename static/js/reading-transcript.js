@@ -31,7 +31,7 @@ export function follow() {
   lastTop = scroller.scrollTop;
 }
 
-export function stopFollowing() {
+export function followIfAtEnd() {
   setFollowing(scroller.scrollHeight - scroller.clientHeight - scroller.scrollTop < NEAR_END_PX);
 }
 
@@ -120,7 +120,7 @@ socket.addEventListener("transcript", ({ detail }) => {
   arrange(detail.html);
   markLandmarks();
   if (mark) scroller.scrollTop += passageOf(mark.id).getBoundingClientRect().top - mark.top;
-  if (mark || state.last !== null) stopFollowing();
+  if (mark || state.last !== null) followIfAtEnd();
   if (focusedPassage && !focusedPassage.isConnected) restoreFocus(focused, before.order.indexOf(idOf(focusedPassage)));
 
   // A quick reply may be over before this tab has seen it live.
@@ -159,12 +159,12 @@ socket.addEventListener("text", ({ detail: frame }) => {
 scroller.addEventListener("scroll", () => {
   const top = scroller.scrollTop;
   if (top === lastTop) return;
-  if (top < lastTop || !following) stopFollowing();
+  if (top < lastTop || !following) followIfAtEnd();
   lastTop = top;
 });
 
 // This runs just after layout, so following the text never forces another.
-const growth = new ResizeObserver(() => following && follow());
+const growth = new ResizeObserver(() => (following ? follow() : followIfAtEnd()));
 growth.observe(scroller);
 growth.observe(scroller.firstElementChild);
 
@@ -196,10 +196,10 @@ if (sought) {
   sought.classList.add("sought");
   sought.scrollIntoView({ block: sought.offsetHeight < scroller.clientHeight ? "center" : "start" });
   sought.focus({ preventScroll: true });
-  stopFollowing();
+  followIfAtEnd();
 } else if (state.order.length === 1 && !state.older) {
   // A greeting is read from its first line.
-  stopFollowing();
+  followIfAtEnd();
 } else {
   follow();
 }

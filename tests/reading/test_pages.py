@@ -60,6 +60,11 @@ def test_branches_are_listed_by_their_ends_and_swipes_are_not(story):
     assert end in other_ends(story.chat)
 
 
+def test_deleting_an_unprompted_reply_leaves_nothing_to_go_back_to(story, alice_client):
+    actions.delete(story.say(""))
+    assert "what followed</button>" not in alice_client.get(story.chat.get_absolute_url()).text
+
+
 def test_a_warning_about_the_request_is_shown_with_its_reply(make_story, connection, alice_client):
     connection.note_context(2048)
     story = make_story(description="She guides caravans over the pass. " * 190)
