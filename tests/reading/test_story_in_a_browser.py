@@ -115,7 +115,7 @@ remember(chat, "Wren buried the key under Thornwick.", secret=True, names=["Thor
     assert "nine tons" not in provider.requests[-1].text
 
     chat.choose(chat.message("Onward."), "Remember this")
-    expect(page.get_by_role("textbox").first).to_have_value("Onward.")
+    expect(page.get_by_label("What to remember")).to_have_value("alice: Onward.")
 
 
 def test_a_cards_html_is_formatted_by_display_scripts_but_cannot_run_fetch_or_escape(open_chat, provider, device):
