@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import regex
+from django.utils.translation import gettext as _
 
 MAX_LENGTH = 10_000
 MAX_NESTING = 50
@@ -82,13 +83,13 @@ def _char(char: str) -> _Part:
 
 def _translate(source: str, flags: str) -> _Part:
     if len(source) > MAX_LENGTH:
-        raise BadPattern(f"longer than {MAX_LENGTH:,} characters")
+        raise BadPattern(_("longer than %(limit)s characters") % {"limit": f"{MAX_LENGTH:,}"})
     reader = _Reader(source, flags)
     part = reader.alternatives(nesting=0)
     if reader.offset < len(source):
-        raise BadPattern("unmatched )")
+        raise BadPattern(_("unmatched )"))
     if part.size > MAX_UNROLLED:
-        raise BadPattern("its repeat counts are too large")
+        raise BadPattern(_("its repeat counts are too large"))
     return part
 
 
@@ -112,13 +113,13 @@ class _Reader:
 
     def next_char(self) -> str:
         if self.offset == len(self.source):
-            raise BadPattern("it ends too early")
+            raise BadPattern(_("it ends too early"))
         self.offset += 1
         return self.source[self.offset - 1]
 
     def alternatives(self, nesting: int) -> _Part:
         if nesting > MAX_NESTING:
-            raise BadPattern("its groups are nested too deeply")
+            raise BadPattern(_("its groups are nested too deeply"))
         branches = [self.sequence(nesting)]
         while self.take("|"):
             branches.append(self.sequence(nesting))
@@ -147,17 +148,17 @@ class _Reader:
         if not (quantifier := self.read(_QUANTIFIER)):
             return part
         if not part.repeatable:
-            raise BadPattern("nothing to repeat")
+            raise BadPattern(_("nothing to repeat"))
         least = int(quantifier[1] or quantifier[0][0] == "+")
         return _Part(part.text + quantifier[0], part.size * (least + 1), part.required if least else ())
 
     def atom(self, nesting: int) -> _Part:
         if self.read(_QUANTIFIER):
-            raise BadPattern("nothing to repeat")
+            raise BadPattern(_("nothing to repeat"))
         if start := self.read(_GROUP_START):
             inner = self.alternatives(nesting + 1)
             if not self.take(")"):
-                raise BadPattern("unmatched (")
+                raise BadPattern(_("unmatched ("))
             return _Part(f"{start[0]}{inner.text})", inner.size + 1, () if "!" in start[0] else inner.required)
         if self.take("["):
             return self.char_class()
@@ -185,7 +186,7 @@ class _Reader:
             return _char(chr(int(found["hex"], 16))) if found["hex"] else _Part(found[0])
         if not (escape := self.read(_ESCAPE)):
             if self.take("\\"):
-                raise BadPattern("it ends with a backslash")
+                raise BadPattern(_("it ends with a backslash"))
             return _char(self.next_char())
         if escape["high"]:
             return _char(bytes.fromhex(escape["high"] + escape["low"]).decode("utf-16-be"))

@@ -190,6 +190,7 @@ LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
 FORM_RENDERER = "chatapp.reading.form_renderer.FormRenderer"
 LOCALE_PATHS = [PACKAGE_DIR / "locale"]
+FORMAT_MODULE_PATH = "chatapp.locale"
 
 STATICFILES_DIRS = [ROOT_DIR / "static"]
 _static_version = static_version(ROOT_DIR / "static")

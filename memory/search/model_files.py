@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from django.conf import settings
+from django.utils.translation import gettext as _
 
 if TYPE_CHECKING:
     from memory.search.embedding import Embedder
@@ -44,7 +45,11 @@ def weights_in(folder: Path) -> Path | None:
 def download(name: str, folder: Path) -> None:
     if weights_in(folder):
         return
-    lacking = f"{name} needs {TOKENIZER_FILE} and one of {', '.join(WEIGHT_FILES)}."
+    lacking = _("%(name)s needs %(tokenizer)s and one of %(weights)s.") % {
+        "name": name,
+        "tokenizer": TOKENIZER_FILE,
+        "weights": ", ".join(WEIGHT_FILES),
+    }
     if folder == Path(name.strip()):
         raise NoModel(lacking)
 
@@ -57,7 +62,7 @@ def download(name: str, folder: Path) -> None:
             for file in (weights, TOKENIZER_FILE):
                 hf_hub_download(name.strip(), file, local_dir=folder)
     except Exception as error:  # The client raises its own errors, its HTTP library's and the system's.
-        raise NoModel(f"{name} could not be downloaded: {error}") from error
+        raise NoModel(_("%(name)s could not be downloaded: %(cause)s") % {"name": name, "cause": error}) from error
     if not weights_in(folder):
         raise NoModel(lacking)
 

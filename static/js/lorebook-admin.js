@@ -1,6 +1,6 @@
 // Unfold follows the site's theme, and gets the roles and labels that its markup lacks.
 {
-  const { theme, actionLabel } = document.currentScript.dataset;
+  const { theme, actionLabel, scrollerLabel } = document.currentScript.dataset;
   // Its light theme always: the colours that lorebook.css gives it turn dark by themselves.
   localStorage.setItem("adminTheme", JSON.stringify("light"));
   document.documentElement.dataset.theme = theme;
@@ -12,5 +12,9 @@
       Object.assign(opener, { role: "button", tabIndex: 0 });
       opener.addEventListener("keydown", (event) => ["Enter", " "].includes(event.key) && opener.click());
     }
+  });
+  // Its scrollbars are made late, and named in English.
+  addEventListener("load", () => {
+    for (const scroller of document.querySelectorAll(".simplebar-content-wrapper")) scroller.ariaLabel = scrollerLabel;
   });
 }

@@ -1,9 +1,16 @@
 import re
 import shutil
+from datetime import date
 
+import nh3
 import polib
 import pytest
+from django.urls import reverse
+from django.utils import formats, translation
 
+from lorebook.models import Book
+from lorebook.patterns import BadPattern, compile_pattern
+from tests.conftest import signed_in
 from tests.support.catalogue import CATALOGUES, refresh, strings_in_the_source, untranslated
 from tests.support.needs import require
 
@@ -68,3 +75,27 @@ def test_refreshing_keeps_translations_adds_new_strings_and_drops_old_ones(tmp_p
     assert strings(polib.pofile(path)) == {("Save", ""), ("One owl", "Owls")}
     assert untranslated(polib.pofile(path)) == ["One owl"]
     assert translations(polib.mofile(path.with_suffix(".mo"))) == {"Save": saved}
+
+
+def test_the_lorebook_editor_has_no_english_for_a_chinese_browser(bob):
+    book = Book.objects.create(owner=bob, name="雾城")
+    entry = book.entries.create(title="灯塔", keys=["灯塔"], content="灯塔在北岸。")
+    client = signed_in(bob)
+    for url in (
+        reverse("admin:lorebook_book_changelist"),
+        reverse("admin:lorebook_book_change", args=[book.pk]),
+        reverse("admin:lorebook_entry_changelist"),
+        reverse("admin:lorebook_entry_changelist", query={"q": "无"}),
+        reverse("admin:lorebook_entry_change", args=[entry.pk]),
+    ):
+        text = nh3.clean(client.get(url, headers={"Accept-Language": "zh-CN"}).text, tags=set())
+        assert "世界书" in text
+        # Lower-case words are the names of icons.
+        assert set(re.findall(r"[A-Z][a-z]+", text)) <= {"Longtale", "Silly", "Tavern", "Token"}, url
+
+
+def test_dates_and_the_cause_of_a_bad_pattern_are_in_chinese():
+    with translation.override("zh-hans"):
+        assert formats.date_format(date(2027, 1, 3), "MONTH_DAY_FORMAT") == "1月3日"
+        with pytest.raises(BadPattern, match="没有配对"):
+            compile_pattern("(a")

@@ -32,7 +32,7 @@ def strings_in_the_source():
 
 
 def untranslated(catalogue):
-    return [entry.msgid_with_context for entry in catalogue if not entry.obsolete and not entry.translated()]
+    return [entry.msgid for entry in catalogue if not entry.obsolete and not entry.translated()]
 
 
 def refresh(path, source):
