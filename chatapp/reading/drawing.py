@@ -80,6 +80,7 @@ class Drawing:
         if update.live:
             if self._live is None or self._live.id != update.live.pk:
                 self._live = LiveReply(update.live.pk)
+                self._news.set()  # From now on, keep_up must wait with a time-out.
             self._live.catch_up(update.live)
             if update.live.pk in update.html:
                 self._live.start_over()

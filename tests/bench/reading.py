@@ -109,7 +109,6 @@ def run(site, provider, browser, chats, length):
     figures = {"messages": chats * length, "first_visit_kb": page.evaluate(BYTES_LOADED) // 1024}
     opened = []
     for _ in range(7):
-        page.goto("about:blank")
         page.goto(path)
         opened.append(page.evaluate(DRAWN))
         chat.connected()

@@ -5,6 +5,7 @@ from uuid import uuid4
 
 import pytest
 from channels.db import database_sync_to_async
+from channels.layers import get_channel_layer
 from channels.routing import URLRouter
 from channels.testing import WebsocketCommunicator
 
@@ -14,6 +15,7 @@ from chatapp.reading.routing import socket_urlpatterns
 from chatapp.replies import events, keeper
 from chatapp.site.limits import MESSAGE_CHARACTERS
 from chatapp.turns.warmup import warming
+from tests.support.provider import Hold
 
 PATIENCE = 60
 
@@ -82,6 +84,19 @@ async def test_a_frame_that_is_no_request_closes_the_socket(story, frame):
     async with open_tab(story) as tab:
         await tab.send_to(frame)
         assert (await tab.receive_output(PATIENCE))["code"] == BAD_REQUEST
+
+
+async def test_a_tab_that_hears_no_event_at_all_still_sees_its_reply_end(story, provider, monkeypatch):
+    async def lose(group, event):
+        pass
+
+    monkeypatch.setattr(get_channel_layer(), "group_send", lose)
+    provider.script(hold := Hold(), "The door opens.")
+    async with open_tab(story) as tab:
+        await tab.ask("send", id=uuid4().hex, text="Knock.", follows=tab.state["leaf"])
+        hold.release()
+        frame = await tab.until(lambda frame: tab.state["live"] is None)
+    assert "The door opens." in frame["html"][str(tab.state["leaf"])]
 
 
 async def test_a_tab_that_missed_events_fills_the_gap_from_the_database(story):
