@@ -1,11 +1,14 @@
 """Anthropic's wire format, Messages."""
 
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import orjson
 
 from providers.endpoint import Endpoint
-from providers.messages import Message, cache_control, mark, merge
+from providers.messages import Message, cache_control, last_asked, mark, merge
 from providers.profile import Json
 from providers.types import ChatRequest, StreamEvent, TextDelta, ThinkingDelta, ToolCall, Usage, UsageReport
 from providers.values import count, dig, text
@@ -25,6 +28,7 @@ def body(endpoint: Endpoint, request: ChatRequest, *, thinks: bool) -> Json:
     # Most models answer a system message inside the history with an error.
     messages = merge(request.sections, late_system="user")
     mark(messages)
+    _rename_foreign_calls(messages)
     marker = cache_control(hour=endpoint.hour_cache)
     limit = int(request.sampling.get("max_tokens") or request.reserve)
     result: Json = {"max_tokens": limit + (THINKING_ROOM if thinks else 0)}
@@ -32,13 +36,13 @@ def body(endpoint: Endpoint, request: ChatRequest, *, thinks: bool) -> Json:
         result["system"] = messages.pop(0).parts(marker)
 
     # Thinking is required back within the tool round that is running, and can be an error anywhere else.
-    last_reply = max((n for n, m in enumerate(messages) if m.role == "assistant" and not m.tool_calls), default=-1)
+    asked = last_asked(messages)
     turns: list[Json] = []
     for number, message in enumerate(messages):
         role = "assistant" if message.role == "assistant" else "user"
         if not turns or turns[-1]["role"] != role:
             turns.append({"role": role, "content": []})
-        if number > last_reply and message.thinking:
+        if number > asked and message.thinking:
             turns[-1]["content"] += [dict(block) for block in message.thinking.opaque]
         turns[-1]["content"] += _blocks(message, marker)
     result["messages"] = turns
@@ -51,6 +55,21 @@ def body(endpoint: Endpoint, request: ChatRequest, *, thinks: bool) -> Json:
             for tool in request.tools
         ]
     return result
+
+
+def _rename_foreign_calls(messages: Sequence[Message]) -> None:
+    """A chat may hold another provider's call ids. This format refuses punctuation in one, and a repeat."""
+    taken: set[str] = set()
+    renamed: dict[str, str] = {}
+    for message in messages:
+        calls = []
+        for call in message.tool_calls:
+            usable = re.fullmatch(r"[A-Za-z0-9_-]+", call.id) and call.id not in taken
+            renamed[call.id] = call.id if usable else f"renamed_{len(taken)}"
+            taken.add(renamed[call.id])
+            calls.append(replace(call, id=renamed[call.id]))
+        message.tool_calls = tuple(calls)
+        message.tool_call_id = renamed.get(message.tool_call_id, message.tool_call_id)
 
 
 def _blocks(message: Message, marker: Json) -> list[Json]:

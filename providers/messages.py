@@ -63,5 +63,10 @@ def mark(messages: Sequence[Message]) -> None:
         message.marked = True
 
 
+def last_asked(messages: Sequence[Message]) -> int:
+    """The place of the user's last message. Only the tool rounds after it are running, even if others never ended."""
+    return max((number for number, message in enumerate(messages) if message.role == "user"), default=-1)
+
+
 def cache_control(*, hour: bool) -> Json:
     return {"cache_control": {"type": "ephemeral", "ttl": "1h"} if hour else {"type": "ephemeral"}}

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from providers.endpoint import Endpoint
-from providers.messages import Message, cache_control, mark, merge
+from providers.messages import Message, cache_control, last_asked, mark, merge
 from providers.profile import Json, Profile
 from providers.types import ChatRequest, StreamEvent, TextDelta, Thinking, ThinkingDelta, ToolCall, Usage, UsageReport
 from providers.values import amount, count, dig, text
@@ -24,8 +24,12 @@ def body(endpoint: Endpoint, request: ChatRequest, *, thinks: bool) -> Json:
         mark(messages)
         explicit: Json = {profile.marker: {"mode": "explicit"}}
         marker = cache_control(hour=endpoint.hour_cache) if profile.marker == "cache_control" else explicit
+    asked = last_asked(messages)
     result: Json = {
-        "messages": [_message(message, marker, profile, request) for message in messages],
+        "messages": [
+            _message(message, marker, profile, request, running=number > asked)
+            for number, message in enumerate(messages)
+        ],
         "stream_options": {"include_usage": True},
     }
     if stop := request.stop[: profile.most_stops]:
@@ -41,7 +45,7 @@ def body(endpoint: Endpoint, request: ChatRequest, *, thinks: bool) -> Json:
     return result
 
 
-def _message(message: Message, marker: Json, profile: Profile, request: ChatRequest) -> Json:
+def _message(message: Message, marker: Json, profile: Profile, request: ChatRequest, *, running: bool) -> Json:
     # With markers, a message has parts whether it is marked or not: hosts render the two shapes differently.
     in_parts = marker and message.role != "assistant"
     result: Json = {"role": message.role, "content": message.parts(marker) if in_parts else message.text}
@@ -54,6 +58,7 @@ def _message(message: Message, marker: Json, profile: Profile, request: ChatRequ
         ]
     required = {
         "never": False,
+        "in_round": running and bool(message.tool_calls),
         "on_tool_calls": bool(message.tool_calls),
         "with_tools": bool(request.tools) and request.thinking,
         "always": True,

@@ -43,7 +43,7 @@ class Profile:
     thinking_off: Mapping[str, Any] | None = field(default_factory=dict)
     thinking_least: Mapping[str, Any] = field(default_factory=dict)
     thinking_on: Mapping[str, Any] = field(default_factory=dict)
-    thinking_back: Literal["never", "on_tool_calls", "with_tools", "always"] = "never"
+    thinking_back: Literal["never", "in_round", "on_tool_calls", "with_tools", "always"] = "never"
     thinking_back_as: Literal["reasoning_content", "reasoning_details", "extra_content", "inline"] = "reasoning_content"
     thinking_tags: tuple[str, ...] = ("think", "thinking")
 

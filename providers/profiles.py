@@ -168,7 +168,8 @@ OPENROUTER = Profile(
     thinking_back_as="reasoning_details",
     most_stops=4,
     models=(
-        (r"anthropic|claude", {"cache": markers(512)}),
+        # Claude refuses a signed thought once the text before it has changed, as it does when a tail goes.
+        (r"anthropic|claude", {"cache": markers(512), "thinking_back": "in_round"}),
         *CLAUDE_MINIMUMS,
         (r"openai/gpt-(5\.[6-9]|[6-9])", {"cache": markers(1024, lifetime=600)}),
         (r"^~?(openai|deepseek|moonshotai|minimax|qwen|z-ai|x-ai|mistralai|meta-llama)/", {"hour_body": None}),

@@ -163,3 +163,31 @@ def test_claudes_minimum_is_the_same_through_openrouter(model, minimum):
 def test_a_known_providers_address_gets_its_rules():
     assert profile_for("custom", "deepseek-flash", "https://api.deepseek.com/v1").name == "deepseek"
     assert profile_for("custom", "deepseek-flash", "https://api.deepseek.com.example/v1").name == "custom"
+
+
+def searching(*ids, thinking=None):
+    calls = tuple(ToolCall(id, "search", "{}") for id in ids)
+    results = (Section("tool", "A bell.", tool_call_id=id) for id in ids)
+    return (Section("assistant", "", tool_calls=calls, thinking=thinking), *results)
+
+
+@pytest.mark.parametrize(
+    ("name", "model"), [("anthropic", "claude-sonnet-5-5"), ("openrouter", "anthropic/claude-sonnet-5.5")]
+)
+def test_claude_does_not_get_back_the_thinking_of_a_round_that_was_stopped(name, model):
+    old, new = (Thinking("Hm.", ({"type": "thinking", "signature": signature},)) for signature in ("stale", "fresh"))
+    sections = (
+        *(Section("user", "What rings?"), *searching("a", thinking=old)),
+        *(Section("user", "Never mind."), *searching("b", thinking=new)),
+    )
+    body = str(build_body(endpoint(name, model), ChatRequest(sections, thinking=True)))
+    assert ("stale" in body, "fresh" in body) == (False, True)
+
+
+def test_another_providers_call_ids_are_made_fit_for_anthropic():
+    sections = (Section("user", "What rings?"), *searching("call_0", "functions.search:1"), *searching("call_0"))
+    body = build_body(endpoint("anthropic", "claude-haiku-5-5"), ChatRequest(sections))
+    blocks = [block for message in body["messages"] for block in message["content"]]
+    ids = ["call_0", "renamed_1", "renamed_2"]
+    assert [block["id"] for block in blocks if block["type"] == "tool_use"] == ids
+    assert [block["tool_use_id"] for block in blocks if block["type"] == "tool_result"] == ids
