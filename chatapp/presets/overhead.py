@@ -11,7 +11,7 @@ from chatapp.characters.models import Character, CharacterChoices
 from chatapp.macros.bounds import MacroLimit
 from chatapp.presets.access import default_preset
 from chatapp.presets.models import Preset
-from chatapp.presets.scripts import scripts_for, unstable_depth_of
+from chatapp.presets.scripts import changing_macros_of, scripts_for, unstable_depth_of
 from chatapp.prompt.kinds import Kind
 from chatapp.prompt.values import Slot
 from chatapp.turns.overhead import TailPiece, tail_pieces
@@ -80,20 +80,27 @@ def overhead_of(
         for piece in shown
     ]
     for script in scripts_for(user, preset, character, choices).scripts:
+        name = _("Script: %(name)s") % {"name": script.name}
+        if macros := changing_macros_of(script):
+            lines.append(Line(name, _because_of(", ".join(macros)), None))
         if depth := unstable_depth_of(script):
             why = ngettext(
                 "It rewrites by depth, so the newest message is read again.",
                 "It rewrites by depth, so the newest %(count)d messages are read again.",
                 depth,
             )
-            lines.append(Line(_("Script: %(name)s") % {"name": script.name}, why % {"count": depth}, None))
+            lines.append(Line(name, why % {"count": depth}, None))
     prompts = frozenset(piece.source for piece in pieces if piece.kind is Kind.PRESET)
     return Overhead(lines, sum(piece.tokens for piece in pieces), prompts)
 
 
+def _because_of(macros: str) -> str:
+    return _("It changes, because of %(macros)s.") % {"macros": macros}
+
+
 def _why(piece: TailPiece) -> str:
     if "{{" in piece.cause:
-        return _("It changes, because of %(macros)s.") % {"macros": piece.cause}
+        return _because_of(piece.cause)
     if piece.cause == "triggers":
         return _("It is sent only for some kinds of reply.")
     if piece.kind is Kind.LORE:

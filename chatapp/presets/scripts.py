@@ -12,7 +12,8 @@ from chatapp.accounts.models import User
 from chatapp.characters.models import Character, CharacterChoices
 from chatapp.macros.bounds import MacroLimit
 from chatapp.macros.scope import Scope
-from chatapp.presets.models import Preset, Script, Stage
+from chatapp.macros.volatility import split_head
+from chatapp.presets.models import PatternMacros, Preset, Script, Stage
 from chatapp.presets.rewriting import SCRIPT_GROWTH, GaveUp, rewrite
 from lorebook.patterns import BadPattern
 
@@ -89,6 +90,19 @@ def unstable_depth_of(script: Script) -> int:
     if not (_runs_at(script, "prompt") and {"input", "output"} & set(script.places)):
         return 0
     return max(script.min_depth or 0, 0 if script.max_depth is None else script.max_depth + 1)
+
+
+def changing_macros_of(script: Script) -> list[str]:
+    """The macros that make it send the same text differently from turn to turn."""
+    if not (_runs_at(script, "prompt") and set(script.places) - {"thinking"}):
+        return []
+    texts = [script.replacement, *script.trim, *([] if script.pattern_macros == PatternMacros.NONE else [script.find])]
+    try:
+        causes = dict.fromkeys(cause for split in split_head(texts, Scope("", "")) for cause in split.causes)
+    except MacroLimit:
+        return []  # It will give up, and change nothing.
+    # A script's dice are fixed by the text that it rewrites.
+    return [cause for cause in causes if cause not in ("{{random}}", "{{roll}}")]
 
 
 def _runs_at(script: Script, stage: str) -> bool:

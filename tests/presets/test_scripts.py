@@ -6,6 +6,7 @@ from django.urls import reverse
 from chatapp.characters.models import Character, CharacterChoices
 from chatapp.macros.scope import Scope
 from chatapp.presets.models import Preset, Script
+from chatapp.presets.overhead import overhead_of
 from chatapp.presets.script_files import read_script
 from chatapp.presets.scripts import Scripts, scripts_for
 from tests.characters.samples import SCRIPT, upload
@@ -112,3 +113,18 @@ def test_the_editor_checks_tries_saves_and_orders(alice_client, bob_client):
     assert bob_client.post(reverse("presets:change_script"), move).status_code == 404
     alice_client.post(reverse("presets:change_script"), move)
     assert [one.name for one in Script.objects.all()] == ["Two", "One"]
+
+
+@pytest.mark.parametrize(
+    ("replacement", "stage", "reasons"),
+    [
+        ("$1 at {{time}}", "prompt", ["It changes, because of {{time}}."]),
+        ("{{getvar::mood}}", "both", ["It changes, because of {{getvar::mood}}."]),
+        ("{{char}} {{match}} {{random::a::b}}", "prompt", []),
+        ("{{time}}", "display", []),
+        ("{{time}}", "store", []),
+    ],
+)
+def test_a_script_that_rewrites_the_history_on_every_turn_is_listed_as_paid_again(alice, replacement, stage, reasons):
+    script("(a)", replacement, stage=stage, owner=alice).save()
+    assert [line.why for line in overhead_of(alice).lines] == reasons
