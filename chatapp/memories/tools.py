@@ -16,6 +16,7 @@ from chatapp.turns.setup import Setup
 from chatapp.turns.state import state_before
 from chatapp.turns.window import first_depth
 from lorebook.values import Why
+from memory import facts
 from memory.search import relevance
 from providers.types import Tool, ToolCall
 
@@ -91,4 +92,8 @@ def _memories(setup: Setup, query: str) -> list[Note]:
         matches = scores.ranked(_CANDIDATES // 4, scores.ids < depth)
         found += recall.old_turns(setup, query, matches, turns.index.language)[: recall.MOST_EXCERPTS]
     found.sort(key=lambda each: -each.match.strength)
-    return [each.note for each in found if each.match in relevance.worth_showing([found[0].match, each.match])]
+    notes = [each.note for each in found if each.match in relevance.worth_showing([found[0].match, each.match])]
+    quoted = [note.id for note in notes if note.kind is NoteKind.TURN]
+    # First, so that an outdated excerpt never has a place while its correction has none.
+    newer = [Note(NoteKind.FACT, pk) for pk in facts.overturning(setup.chat.store_id, (), quoted)]
+    return list({note.key: note for note in (*newer, *notes)}.values())

@@ -196,6 +196,17 @@ def test_search_memory_finds_facts_and_old_turns_but_no_secret(long_story):
     assert found == {(NoteKind.FACT, fact.pk), (NoteKind.TURN, long_story.path[2].pk)}
 
 
+def overturn_the_locker(story):
+    old = remember(story.chat, "Wren goes swimming.", source=story.path[2])
+    return facts.add_fact(story.chat.store, "Wren gave up sport.", date=datetime.date(2027, 1, 1), supersedes=[old])
+
+
+def test_search_memory_gives_an_outdated_turn_with_what_replaced_it(long_story):
+    newer = overturn_the_locker(long_story)
+    found = [note.key for note in search(long_story, "search_memory", "gym locker")]
+    assert found == [(NoteKind.FACT, newer.pk), (NoteKind.TURN, long_story.path[2].pk)]
+
+
 def test_resident_entries_stay_searchable_without_using_up_a_place(story):
     ids = [story.add_entry(f"key{n}", f"Tower number{n} has a bronze bell.").pk for n in range(9)]
     found = search(story, "search_lore", "bronze bell", noted=[(NoteKind.LORE, id) for id in ids[:3]])
