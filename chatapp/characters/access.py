@@ -3,6 +3,7 @@ from django.shortcuts import get_object_or_404
 
 from chatapp.accounts.models import User
 from chatapp.characters.models import Character, CharacterChoices
+from chatapp.site.queries import CompiledOnce
 from lorebook.models import Book
 
 
@@ -17,10 +18,15 @@ def access_character(user: User, character_id: int, *, edit: bool = False) -> Ch
 
 def choices_for(user: User, character: Character) -> CharacterChoices:
     """The user's choices, unsaved if they have made none."""
-    chosen = CharacterChoices.objects.filter(user=user, character=character).first()
+    chosen = _choices.first(user.pk, character.pk or 0)
     return chosen or CharacterChoices(user=user, character=character)
 
 
 def books_of(character: Character) -> QuerySet[Book]:
     """The card's books, less any of another owner that are no longer shared."""
     return character.books.filter(Q(owner=character.owner_id) | Q(shared=True)).order_by("pk")
+
+
+@CompiledOnce
+def _choices(user_id: int, character_id: int) -> QuerySet[CharacterChoices]:
+    return CharacterChoices.objects.filter(user=user_id, character=character_id)

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -19,6 +19,7 @@ from chatapp.memories import stores
 from chatapp.personas.models import Persona
 from chatapp.replies import leases
 from chatapp.replies.events import announce
+from chatapp.site.queries import CompiledOnce
 from chatapp.turns.setup import load_setup, persona_for
 
 WRITERS = (Speaker.USER, Speaker.NARRATOR, Speaker.OUT_OF_CHARACTER)
@@ -185,7 +186,7 @@ def _changing(chat: Chat, send_id: UUID | None, message: Message | None = None) 
         if not Chat.objects.filter(pk=chat.pk).update(updated=timezone.now()):
             raise Refused(_("This chat has been deleted."))
         repeated = send_id is not None and Message.objects.filter(chat=chat, send_id=send_id).exists()
-        busy = not repeated and Message.objects.filter(chat=chat, status=Status.LIVE).exists()
+        busy = not repeated and _live_replies(chat.pk)
         if busy and not leases.interrupt_lapsed(chat):
             raise Refused(_("A reply is still being written. Wait for it, or stop it."))
         if message:
@@ -213,3 +214,8 @@ def _update(message: Message, **fields: Any) -> Message:
         setattr(message, name, value)
     message.save(update_fields=fields)
     return message
+
+
+@CompiledOnce
+def _live_replies(chat_id: int) -> QuerySet[Message, int]:
+    return Message.objects.filter(chat=chat_id, status=Status.LIVE).values_list("pk", flat=True)

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from django.db import connection
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from chatapp.chats.models import Chat, Message, Speaker
 from chatapp.memories import stores
+from chatapp.site.queries import CompiledOnce
 
 # Few enough that other people's replies never wait long for SQLite's one writer.
 PLACES_PER_WRITE = 200
+DEEPEST = 2**31 - 1
 
 _TABLE = Message._meta.db_table
 _OFF_PATH_ANCESTORS = f"""
@@ -29,18 +32,18 @@ _CHOSEN_DESCENDANTS = f"""
 """
 
 
-def path(chat: Chat) -> QuerySet[Message]:
+def path(chat: Chat | int) -> QuerySet[Message]:
     return Message.objects.filter(chat=chat, on_path=True, deleted_at=None).order_by("depth")
 
 
 def leaf(chat: Chat) -> Message | None:
     """The last message that a reader sees."""
-    return path(chat).exclude(speaker=Speaker.NUDGE).last()
+    return _last_shown.first(chat.pk)
 
 
 def end(chat: Chat) -> Message | None:
     """What a new message hangs from. It may be a deleted one."""
-    return Message.objects.filter(chat=chat, on_path=True).order_by("depth").last()
+    return _last.first(chat.pk)
 
 
 def siblings(message: Message) -> QuerySet[Message]:
@@ -48,11 +51,25 @@ def siblings(message: Message) -> QuerySet[Message]:
     return _children(message.chat_id, message.parent_id, message.depth).filter(deleted_at=None).order_by("pk")
 
 
-def lineage(message: Message, prefix: str = "") -> Q:
-    """Selects the message and its ancestors, whether or not they are on the path."""
+class Lineage(NamedTuple):
+    """A message and its ancestors: the path down to a depth, and then those that are off it."""
+
+    chat_id: int = 0
+    joins_at: int = -1
+    aside: Sequence[int] = ()
+
+    def where(self, prefix: str = "") -> Q:
+        on_path = Q(**{f"{prefix}on_path": True, f"{prefix}depth__lte": self.joins_at})
+        return Q(chat_id=self.chat_id) & (on_path | Q(**{f"{prefix}pk__in": self.aside}) if self.aside else on_path)
+
+
+def lineage(message: Message) -> Lineage:
     aside = [] if message.on_path else _ids(_OFF_PATH_ANCESTORS, message)
-    on_path = Q(**{f"{prefix}on_path": True, f"{prefix}depth__lte": message.depth - len(aside)})
-    return Q(chat_id=message.chat_id) & (on_path | Q(**{f"{prefix}pk__in": aside}) if aside else on_path)
+    return Lineage(message.chat_id, message.depth - len(aside), aside)
+
+
+def is_swipe(message: Message) -> bool:
+    return message.parent_id in _parents_of_older(message.chat_id, message.depth, message.pk)
 
 
 def append(chat: Chat, parent: Message | None, **fields: object) -> Message:
@@ -112,3 +129,19 @@ def _ids(query: str, message: Message) -> list[int]:
     with connection.cursor() as cursor:
         cursor.execute(query, [message.pk])
         return [pk for (pk,) in cursor.fetchall()]
+
+
+@CompiledOnce
+def _last_shown(chat_id: int) -> QuerySet[Message]:
+    return path(chat_id).exclude(speaker=Speaker.NUDGE).reverse()[:1]
+
+
+@CompiledOnce
+def _last(chat_id: int) -> QuerySet[Message]:
+    return Message.objects.filter(chat=chat_id, on_path=True).order_by("-depth")[:1]
+
+
+@CompiledOnce
+def _parents_of_older(chat_id: int, depth: int, pk: int) -> QuerySet[Message, int | None]:
+    older = Message.objects.filter(chat=chat_id, depth=depth, pk__lt=pk, deleted_at=None)
+    return older.values_list("parent", flat=True)

@@ -4,9 +4,10 @@ from django.shortcuts import get_object_or_404
 
 from chatapp.accounts.models import User
 from chatapp.connections.models import Connection
+from chatapp.site.queries import CompiledOnce
 
 
-def usable_connections(user: User) -> QuerySet[Connection]:
+def usable_connections(user: User | int) -> QuerySet[Connection]:
     """The user's own and those that an administrator shares, the default first."""
     shared = Q(shared=True, owner__is_superuser=True, owner__is_active=True)
     chosen = Connection.default_of_members.through.objects.filter(user=user).values("connection")
@@ -17,8 +18,7 @@ def usable_connections(user: User) -> QuerySet[Connection]:
 
 
 def default_connection(user: User) -> Connection | None:
-    # Every turn asks, and building the ranked query takes several times as long as running this one.
-    return next(iter(user.connections.filter(is_default=True)), None) or usable_connections(user).first()
+    return _first_usable.first(user.pk)
 
 
 def access_connection(user: User, connection_id: int, *, edit: bool = False) -> Connection:
@@ -29,3 +29,8 @@ def access_connection(user: User, connection_id: int, *, edit: bool = False) -> 
 def may_run_builtin(user: User) -> bool:
     """It reads this machine's files and takes its memory, and lives in the one process of the embedded set-up."""
     return bool(settings.EMBEDDED) and user.is_superuser
+
+
+@CompiledOnce
+def _first_usable(user_id: int) -> QuerySet[Connection]:
+    return usable_connections(user_id)[:1]

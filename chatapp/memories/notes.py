@@ -1,7 +1,7 @@
 """Which memories a turn brings, and the text of each. This runs on every turn."""
 
 import datetime
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from zoneinfo import ZoneInfo
@@ -13,6 +13,7 @@ from chatapp.memories import recall
 from chatapp.memories.choices import extraction_is_on
 from chatapp.memories.models import Reading
 from chatapp.prompt.notes import Note, NoteKind
+from chatapp.site.queries import CompiledOnce
 from chatapp.turns.history import Line
 from chatapp.turns.setup import Setup
 from memory import facts
@@ -41,7 +42,7 @@ def for_turn(
     dated = _date(setup, noted, window, now)
     standing = _summary(setup, first_depth, noted)
     store_id = setup.chat.store_id
-    has_facts = store_id is not None and Fact.objects.filter(store=store_id, deleted=False).exclude(text="").exists()
+    has_facts = store_id is not None and bool(_any_fact(store_id))
     in_use = has_facts or extraction_is_on(setup) or bool(_ids(noted.values(), NoteKind.SUMMARY))
 
     brought = {note.key: note for note in standing}
@@ -67,15 +68,9 @@ def texts(setup: Setup, notes: Iterable[Note]) -> dict[Note, str]:
     notes = list(notes)
     store_id = setup.chat.store_id or 0
     # A superseded fact keeps its place in the prompt, and a later note corrects it.
-    held = Fact.objects.filter(pk__in=_ids(notes, NoteKind.FACT), live=True, deleted=False, secret=False)
-    sentences = {
-        pk: (text, date)
-        for pk, store, text, date in held.values_list("pk", "store", "text", "date")
-        if store == store_id
-    }
-    stories = dict(
-        _holding(store_id).filter(pk__in=_ids(notes, NoteKind.SUMMARY), flagged=False).values_list("pk", "text")
-    )
+    held = _held_facts(_ids(notes, NoteKind.FACT))
+    sentences = {pk: (text, date) for pk, store, text, date in held if store == store_id}
+    stories = dict(_held_summaries(store_id, _ids(notes, NoteKind.SUMMARY)))
     turns = [note for note in notes if note.kind is NoteKind.TURN]
     found = recall.excerpts(setup, turns) if turns else {}
     for note in notes:
@@ -109,7 +104,7 @@ def _holding(store_id: int) -> QuerySet[Summary]:
 
 def _summary(setup: Setup, first_depth: int, noted: Noted) -> list[Note]:
     chat = setup.chat
-    wanted = setup.settings.summaries or Reading.objects.filter(chat=chat, takes_summary=True).exists()
+    wanted = setup.settings.summaries or _taking_summary(chat.pk)
     best = best_summary(chat.store_id, chat.pk, own=first_depth > 0) if wanted and chat.store_id else None
     if best is None or best.flagged or (NoteKind.SUMMARY, best.pk) in noted:
         return []
@@ -121,14 +116,8 @@ def _summary(setup: Setup, first_depth: int, noted: Noted) -> list[Note]:
 
 
 def _corrections(setup: Setup, noted: Noted) -> list[Note]:
-    # Starting from the few noted facts keeps the database from walking the store.
-    links = facts.Supersession.objects.filter(to_fact__in=_ids(noted.values(), NoteKind.FACT))
-    newer = Fact.objects.filter(facts.SENDABLE, pk__in=links.values("from_fact")).order_by("pk")
-    return [
-        Note(NoteKind.FACT, pk, "correction")
-        for pk, store in newer.values_list("pk", "store")
-        if store == setup.chat.store_id
-    ]
+    newer = _superseding(_ids(noted.values(), NoteKind.FACT))
+    return [Note(NoteKind.FACT, pk, "correction") for pk, store in newer if store == setup.chat.store_id]
 
 
 def _pinned(setup: Setup) -> list[Note]:
@@ -136,10 +125,7 @@ def _pinned(setup: Setup) -> list[Note]:
     if setup.chat.store_id is None or setup.connection is None:
         return []
     room, notes = setup.context // 8, []
-    # Asked apart and as a comparison, or SQLite walks the whole store.
-    pins = Fact.objects.filter(store=setup.chat.store_id, pinned=Value(True)).values("pk")
-    pinned = Fact.objects.filter(facts.SENDABLE, pk__in=pins).order_by("pk")
-    for pk, text, date in pinned.values_list("pk", "text", "date")[:MOST_PINNED]:
+    for pk, text, date in _pinned_facts(setup.chat.store_id):
         room -= count_tokens(fact_note(text, date))
         if room < 0:
             break
@@ -166,3 +152,43 @@ def _ids(notes: Iterable[Note], kind: NoteKind) -> list[int]:
 
 
 _language_of_stored = lru_cache(maxsize=2048)(language_of)
+
+
+@CompiledOnce
+def _any_fact(store_id: int) -> QuerySet[Fact, int]:
+    return (
+        Fact.objects.filter(store=store_id, deleted=False).exclude(text="").order_by().values_list("pk", flat=True)[:1]
+    )
+
+
+@CompiledOnce
+def _taking_summary(chat_id: int) -> QuerySet[Reading, int]:
+    return Reading.objects.filter(chat=chat_id, takes_summary=True).values_list("pk", flat=True)
+
+
+@CompiledOnce
+def _held_facts(ids: Collection[int]) -> QuerySet[Fact, tuple[int, int, str, datetime.date]]:
+    held = Fact.objects.filter(pk__in=ids, live=True, deleted=False, secret=False)
+    return held.values_list("pk", "store", "text", "date")
+
+
+@CompiledOnce
+def _held_summaries(store_id: int, ids: Collection[int]) -> QuerySet[Summary, tuple[int, str]]:
+    return _holding(store_id).filter(pk__in=ids, flagged=False).values_list("pk", "text")
+
+
+@CompiledOnce
+def _superseding(ids: Collection[int]) -> QuerySet[Fact, tuple[int, int]]:
+    # Starting from the few noted facts keeps the database from walking the store.
+    links = facts.Supersession.objects.filter(to_fact__in=ids)
+    return (
+        Fact.objects.filter(facts.SENDABLE, pk__in=links.values("from_fact")).order_by("pk").values_list("pk", "store")
+    )
+
+
+@CompiledOnce
+def _pinned_facts(store_id: int) -> QuerySet[Fact, tuple[int, str, datetime.date]]:
+    # Asked apart and as a comparison, or SQLite walks the whole store.
+    pins = Fact.objects.filter(store=store_id, pinned=Value(True)).values("pk")
+    pinned = Fact.objects.filter(facts.SENDABLE, pk__in=pins).order_by("pk")
+    return pinned.values_list("pk", "text", "date")[:MOST_PINNED]

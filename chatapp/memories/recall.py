@@ -10,6 +10,7 @@ from chatapp.macros.scope import Scope
 from chatapp.memories.recall_indexes import LONGEST_TURN, fact_index, turn_index
 from chatapp.preferences.resolve import site_settings
 from chatapp.prompt.notes import Note, NoteKind
+from chatapp.site.queries import CompiledOnce
 from memory import facts
 from memory.models import Fact, Source, Store
 from memory.models.vectors import Kind
@@ -63,8 +64,7 @@ def _new_facts(setup: "Setup", text: str, noted: Noted, window: Sequence["Line"]
         return []
     # The model has just read what these were drawn from. A person's own wording may say more than that.
     in_view = {line.pk for line in window}
-    drawn = Source.objects.filter(fact__in=[each.note.id for each in found], live=True, fact__by_hand=False)
-    sources = list(drawn.values_list("fact", "message_id"))
+    sources = _drawn_from([each.note.id for each in found])
     told = {fact for fact, _ in sources} - {fact for fact, message in sources if message not in in_view}
     return [each for each in found if each.note.id not in told]
 
@@ -78,9 +78,8 @@ def sendable_facts(setup: "Setup", matches: Sequence[Match]) -> list[Found]:
     """The database, not the index, says what may be sent."""
     if not matches:
         return []
-    # Asked by id alone, so that the database does not walk the store.
-    rows = Fact.objects.filter(facts.SENDABLE, pk__in=[match.id for match in matches])
-    texts = {pk: text for pk, store, text in rows.values_list("pk", "store", "text") if store == setup.chat.store_id}
+    rows = _sendable([match.id for match in matches])
+    texts = {pk: text for pk, store, text in rows if store == setup.chat.store_id}
     return [
         Found(Note(NoteKind.FACT, each.id, "recalled"), texts[each.id], each) for each in matches if each.id in texts
     ]
@@ -202,3 +201,14 @@ def _indexes(setup: "Setup") -> list[shelf.Shelved]:
 
 def _speakers(setup: "Setup") -> str:
     return f"{setup.user_name} {setup.char_name}"
+
+
+@CompiledOnce
+def _sendable(ids: Collection[int]) -> QuerySet[Fact, tuple[int, int, str]]:
+    # Asked by id alone, so that the database does not walk the store.
+    return Fact.objects.filter(facts.SENDABLE, pk__in=ids).values_list("pk", "store", "text")
+
+
+@CompiledOnce
+def _drawn_from(ids: Collection[int]) -> QuerySet[Source, tuple[int, int]]:
+    return Source.objects.filter(fact__in=ids, live=True, fact__by_hand=False).values_list("fact", "message_id")

@@ -5,8 +5,8 @@ from dataclasses import replace
 from random import Random
 
 import orjson
-from django.db.models import Q
 
+from chatapp.chats.tree import DEEPEST, Lineage
 from chatapp.lore.meaning import search_entries
 from chatapp.lore.scanning import scan_turn
 from chatapp.memories import recall
@@ -64,7 +64,7 @@ def _lore(setup: Setup, query: str) -> list[Note]:
 
 def _allowed_now(setup: Setup, entry_ids: list[int]) -> set[int]:
     """Delays, timers and filters hold for a search as for a key. The scanner knows them, so it is given no text."""
-    state = state_before(Q(chat=setup.chat, on_path=True), 2**31 - 1)
+    state = state_before(Lineage(setup.chat.pk, DEEPEST), DEEPEST)
     scan = scan_turn(
         setup.books,
         settings=setup.settings.model_copy(update={"lore_budget_cap": 0}),

@@ -6,14 +6,16 @@ from typing import Any
 import pydantic
 from django.conf import settings
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.preferences.declared import Settings
 from chatapp.preferences.models import SiteOverrides
+from chatapp.site.queries import CompiledOnce
 
 
 def site_overrides() -> dict[str, Any]:
-    chosen: dict[str, Any] = SiteOverrides.objects.values_list("overrides", flat=True).first() or {}
+    chosen: dict[str, Any] = _stored.first() or {}
     return settings.SETTING_DEFAULTS | chosen
 
 
@@ -40,3 +42,8 @@ def check_overrides(values: Mapping[str, Any]) -> dict[str, Any]:
                 for fault in error.errors()
             ]
         ) from None
+
+
+@CompiledOnce
+def _stored() -> QuerySet[SiteOverrides, Any]:
+    return SiteOverrides.objects.order_by("pk").values_list("overrides", flat=True)[:1]

@@ -3,6 +3,7 @@ from django.shortcuts import get_object_or_404
 
 from chatapp.accounts.models import User
 from chatapp.presets.models import Preset, Script
+from chatapp.site.queries import CompiledOnce
 
 
 def usable_presets(user: User) -> QuerySet[Preset]:
@@ -14,8 +15,13 @@ def access_preset(user: User, preset_id: int) -> Preset:
 
 
 def default_preset(user: User) -> Preset | None:
-    return Preset.objects.filter(owner=user, is_default=True).first()
+    return _default.first(user.pk)
 
 
 def access_script(user: User, script_id: int) -> Script:
     return get_object_or_404(Script, owner=user, pk=script_id)
+
+
+@CompiledOnce
+def _default(user_id: int) -> QuerySet[Preset]:
+    return Preset.objects.filter(owner=user_id, is_default=True).order_by("pk")[:1]

@@ -3,10 +3,11 @@
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from typing import Literal
 
 from django.core.exceptions import SynchronousOnlyOperation
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.characters.models import Character, CharacterChoices
@@ -15,6 +16,7 @@ from chatapp.macros.scope import Scope
 from chatapp.macros.volatility import split_head
 from chatapp.presets.models import PatternMacros, Preset, Script, Stage
 from chatapp.presets.rewriting import SCRIPT_GROWTH, GaveUp, rewrite
+from chatapp.site.queries import CompiledOnce
 from lorebook.patterns import BadPattern
 
 # Scripts that each stay within their own limit still add up. Together they get this long, and a little more per text.
@@ -33,7 +35,7 @@ class Scripts:
     def __bool__(self) -> bool:
         return bool(self.scripts)
 
-    @property
+    @cached_property
     def unstable_depth(self) -> int:
         """How many of the newest messages will be sent differently once they lie deeper."""
         return max(map(unstable_depth_of, self.scripts), default=0)
@@ -77,12 +79,8 @@ def scripts_for(
     user: User, preset: Preset | None, character: Character | None, choices: CharacterChoices | None
 ) -> Scripts:
     """The user's own scripts, then the preset's, then the card's if this user has allowed them."""
-    wanted = Q(owner=user, preset=None, character=None)
-    if preset is not None:
-        wanted |= Q(preset=preset)
-    if character is not None and choices is not None and choices.scripts_allowed:
-        wanted |= Q(character=character)
-    scripts = Script.objects.filter(wanted, enabled=True).exclude(find="").defer("extra")
+    allowed = character.pk if character and choices and choices.scripts_allowed else 0
+    scripts = _enabled(user.pk, preset.pk if preset else 0, allowed)
     return Scripts(sorted(scripts, key=lambda script: (script.character_id is not None, script.preset_id is not None)))
 
 
@@ -113,3 +111,9 @@ def _reaches(script: Script, depth: int | None) -> bool:
     return depth is None or (script.min_depth or 0) <= depth <= (
         depth if script.max_depth is None else script.max_depth
     )
+
+
+@CompiledOnce
+def _enabled(user_id: int, preset_id: int, character_id: int) -> QuerySet[Script]:
+    wanted = Q(owner=user_id, preset=None, character=None) | Q(preset=preset_id) | Q(character=character_id)
+    return Script.objects.filter(wanted, enabled=True).exclude(find="").defer("extra")

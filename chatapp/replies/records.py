@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass, replace
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from chatapp.chats.models import Chat, Message, Status
 from chatapp.connections.models import Connection
@@ -12,6 +13,7 @@ from chatapp.memories.after_reply import after_reply
 from chatapp.memories.tools import run_tool
 from chatapp.prompt.notes import NoteKind
 from chatapp.replies.live import LiveReply
+from chatapp.site.queries import CompiledOnce
 from chatapp.turns.history import Line
 from chatapp.turns.planning import Plan, asking_for, plan_turn
 from chatapp.turns.scopes import keep_global_variables, scratch
@@ -41,7 +43,8 @@ class Attempt:
 
 def begin(live: LiveReply, *, steer: str, layout: str | None, overflowed: bool) -> Attempt:
     """Plans the request, freezes its notes and its window, and opens its usage row."""
-    reply = Message.objects.select_related("parent", "chat__character", "chat__persona", "chat__owner").get(pk=live.pk)
+    if (reply := _reply_and_chat.first(live.pk)) is None:
+        raise Message.DoesNotExist
     setup = load_setup(reply.chat)
     connection = setup.require_connection()
     so_far = Line.of(reply)._replace(text=live.text, thinking=live.thinking)
@@ -117,3 +120,8 @@ def _run_output_scripts(reply: Message, attempt: Attempt) -> None:
             reply.thinking = scripts.apply(reply.thinking, place="thinking", stage="store", scope=scope)
     except MacroLimit as limit:
         attempt.plan.warnings.append(str(limit))
+
+
+@CompiledOnce
+def _reply_and_chat(pk: int) -> QuerySet[Message]:
+    return Message.objects.select_related("parent", "chat__character", "chat__persona", "chat__owner").filter(pk=pk)

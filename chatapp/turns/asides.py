@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from django.db.models import Q
 from django.utils import timezone
 
 from chatapp.chats import tree
 from chatapp.chats.models import Chat, Checkpoint, Message
+from chatapp.chats.tree import Lineage
 from chatapp.prompt.assembler import Frame, Passage, assemble
 from chatapp.prompt.kinds import Kind
 from chatapp.prompt.notes import NoteKind, disarm
@@ -38,7 +38,7 @@ def after_segment(
     """The head and these messages alone, without their notes, plus one user message."""
     setup = setup or load_setup(chat)
     bare = [Line.of(message)._replace(notes=None, thinking="", seams=[], tool_rounds=[]) for message in messages]
-    history = History(Q(pk=None), None, [line for line in bare if line.is_sent], {})
+    history = History(Lineage(), None, [line for line in bare if line.is_sent], {})
     return _request(setup, *_read(setup, history, Checkpoint(first_depth=0)), instruction)
 
 

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db.models import Q
+from django.db.models import QuerySet
 
 from chatapp.chats import tree
 from chatapp.chats.models import Checkpoint, Message, Speaker
+from chatapp.chats.tree import Lineage
+from chatapp.site.queries import CompiledOnce
 from providers.tokens import count_tokens
 
 PAGE = 500
@@ -48,7 +50,7 @@ class Line(NamedTuple):
 
 @dataclass(slots=True)
 class History:
-    line: Q  # Selects this branch.
+    line: Lineage
     checkpoint: Checkpoint | None
     lines: list[Line]  # The ones that are sent, oldest first.
     released: dict[int, int]  # The depth at which each entry was last released.
@@ -56,23 +58,23 @@ class History:
     unplaced: bool = False
 
 
-def checkpoint_of(last: Message) -> Checkpoint | None:
-    return Checkpoint.objects.filter(tree.lineage(last, "at__")).order_by("-at__depth", "-pk").first()
+def checkpoint_of(line: Lineage) -> Checkpoint | None:
+    return _last_checkpoint.first(*line)
 
 
 def read_history(last: Message | None, *, context: int) -> History:
     """The window that ends with this message."""
     if last is None:
-        return History(Q(pk=None), None, [], {})
-    history = History(tree.lineage(last), checkpoint_of(last), [], {})
+        return History(Lineage(), None, [], {})
+    branch = tree.lineage(last)
+    history = History(branch, checkpoint_of(branch), [], {})
     first_depth = history.checkpoint.first_depth if history.checkpoint else 0
     if history.checkpoint and first_depth and context > history.checkpoint.context * WIDENING:
         first_depth, history.unplaced = 0, True
 
-    newest_first = Message.objects.filter(history.line).order_by("-depth").values_list(*Line._fields)
     tokens = 0
     for top in range(last.depth, first_depth - 1, -PAGE):
-        for line in map(Line._make, newest_first.filter(depth__range=(max(first_depth, top - PAGE + 1), top))):
+        for line in map(Line._make, _newest_first(max(first_depth, top - PAGE + 1), top, *branch)):
             for entry_id in line.released:
                 history.released.setdefault(entry_id, line.depth)
             if not line.is_sent:
@@ -86,3 +88,14 @@ def read_history(last: Message | None, *, context: int) -> History:
             break
     history.lines.reverse()
     return history
+
+
+@CompiledOnce
+def _last_checkpoint(*line: Any) -> QuerySet[Checkpoint]:
+    return Checkpoint.objects.filter(Lineage(*line).where("at__")).order_by("-at__depth", "-pk")[:1]
+
+
+@CompiledOnce
+def _newest_first(oldest: int, newest: int, *line: Any) -> QuerySet[Message, Any]:
+    messages = Message.objects.filter(Lineage(*line).where(), depth__range=(oldest, newest))
+    return messages.order_by("-depth").values_list(*Line._fields)

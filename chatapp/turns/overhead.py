@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from django.db.models import Q
 from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.characters.models import Character
 from chatapp.chats.models import Chat
+from chatapp.chats.tree import Lineage
 from chatapp.presets.models import Preset
 from chatapp.prompt.kinds import Kind
 from chatapp.turns import framing
@@ -29,7 +29,7 @@ def tail_pieces(user: User, character: Character | None = None, preset: Preset |
     character = character or Character(pk=0, owner=user, name="Character")
     setup = Setup(Chat(pk=0, owner=user, character=character, persona=persona_for(user, character), preset=preset))
     scope = scope_for(setup, now=timezone.now(), seed="overhead", variables={})
-    lore = TurnLore(setup, scope, Q(pk=None), as_authored=False)
+    lore = TurnLore(setup, scope, Lineage(), as_authored=False)
     frame = framing.ledger_frame(setup, lore.head(), scope, "normal")
     tail = [*framing.expanded(lore.passing(lore.at_rest), scope), *frame.tail]
     return [TailPiece(piece.kind, piece.cause, count_tokens(piece.text), piece.source) for piece in tail]

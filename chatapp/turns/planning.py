@@ -82,10 +82,7 @@ def rebuild(reply: Message, *, layout: str | None = None) -> ChatRequest:
 
 
 def asking_for(reply: Message, so_far: Line) -> Asking:
-    if so_far.seams:
-        generation = "continue"
-    else:
-        generation = "swipe" if tree.siblings(reply).filter(pk__lt=reply.pk).exists() else "normal"
+    generation = "continue" if so_far.seams else "swipe" if tree.is_swipe(reply) else "normal"
     answering = so_far if so_far.seams or so_far.tool_rounds else None
     return Asking(reply.parent, reply.created, str(reply.pk), generation, answering=answering)
 
@@ -212,7 +209,7 @@ class _Planner:
             since = [each for each in lines if each.depth > before.counted_to and each.speaker != Speaker.NUDGE]
             counts = {"messages": len(since), "replies": sum(each.is_reply for each in since)}
         else:
-            visible = Message.objects.filter(line, depth__gt=before.counted_to, hidden=False, deleted_at=None)
+            visible = Message.objects.filter(line.where(), depth__gt=before.counted_to, hidden=False, deleted_at=None)
             counts = visible.exclude(text="").aggregate(
                 messages=Count("pk"), replies=Count("pk", filter=Q(speaker=Speaker.CHARACTER))
             )

@@ -6,9 +6,9 @@ from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING
 
-from django.db.models import Q
 from django.utils.translation import gettext as _
 
+from chatapp.chats.tree import Lineage
 from chatapp.lore import meaning
 from chatapp.lore.scanning import messages_needed, scan_turn
 from chatapp.macros.expand import expand
@@ -36,7 +36,7 @@ NEAR_TOKENS = 8000
 
 
 class TurnLore:
-    def __init__(self, setup: Setup, scope: Scope, line: Q, *, as_authored: bool) -> None:
+    def __init__(self, setup: Setup, scope: Scope, line: Lineage, *, as_authored: bool) -> None:
         self.setup, self.line, self.as_authored = setup, line, as_authored
         self.scope = scratch(scope)
         self.books = {book.compiled.id: book.compiled for book in setup.books}

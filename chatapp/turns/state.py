@@ -3,9 +3,11 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import QuerySet
 
 from chatapp.chats.models import Message
+from chatapp.chats.tree import Lineage
+from chatapp.site.queries import CompiledOnce
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +26,12 @@ class TurnState:
         return {name: value for name, value in asdict(self).items() if value or name == "counted_to"}
 
 
-def state_before(line: Q, depth: int) -> TurnState:
+def state_before(line: Lineage, depth: int) -> TurnState:
     """As the last turn above this depth left it."""
-    turns = Message.objects.filter(line, depth__lt=depth, state__isnull=False, deleted_at=None)
-    return TurnState(**(turns.order_by("-depth").values_list("state", flat=True).first() or {}))
+    return TurnState(**_last_state.first(depth, *line) or {})
+
+
+@CompiledOnce
+def _last_state(depth: int, *line: Any) -> QuerySet[Message, Any]:
+    turns = Message.objects.filter(Lineage(*line).where(), depth__lt=depth, state__isnull=False, deleted_at=None)
+    return turns.order_by("-depth").values_list("state", flat=True)[:1]

@@ -17,7 +17,7 @@ from providers.tokens import count_tokens
 def first_depth(chat: Chat) -> int:
     """The depth of the oldest message that the model still reads."""
     last = tree.end(chat)
-    checkpoint = checkpoint_of(last) if last else None
+    checkpoint = checkpoint_of(tree.lineage(last)) if last else None
     return checkpoint.first_depth if checkpoint else 0
 
 
@@ -57,7 +57,9 @@ def _checkpoint(setup: Setup, start: int, carried: list[Note]) -> Checkpoint:
 
 def _residents(ledger: Ledger, state: TurnState) -> list[Resident]:
     """The entries that may be carried over, most recently triggered first."""
-    turns = Message.objects.filter(ledger.history.line, depth__gte=ledger.passages[0].depth, state__isnull=False)
+    turns = Message.objects.filter(
+        ledger.history.line.where(), depth__gte=ledger.passages[0].depth, state__isnull=False
+    )
     earlier = turns.order_by("-depth").values_list("state", flat=True)
     by_recency = dict.fromkeys([*state.fired, *(pk for each in earlier for pk in TurnState(**each or {}).fired)])
     # One that was found only by meaning or by a search was a guess for its turn, and is not carried.
