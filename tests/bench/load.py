@@ -35,7 +35,7 @@ admin = User.objects.create_superuser("admin")
 connection = add_connection(admin, provider="custom", base_url=url, model="scripted")
 connection.shared = True
 connection.save()
-character = Character.objects.create(owner=admin, shared=True, name="Maren", description="A guide.", greetings=["Hello."])
+character = Character.objects.create(owner=admin, shared=True, name="Maren", greetings=["Hello."])
 result = []
 for number in range(members):
     user = User.objects.create_user(f"member{number}")
