@@ -1,7 +1,9 @@
 """Runs `startup()` and `shutdown()` from each package's optional `lifespan.py`."""
 
 import gc
+import gc
 import logging
+import sys
 import traceback
 from contextlib import AsyncExitStack
 from importlib import import_module
@@ -42,6 +44,14 @@ def _modules() -> list[ModuleType]:
     ]
 
 
+def _tune_interpreter() -> None:
+    # A full collection would walk every loaded module, and stall a turn for tens of milliseconds.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    # A turn lets go of the interpreter at each query, and beside a busy thread would wait 5 ms to get it back.
+    sys.setswitchinterval(0.0005)
+
+
 async def _shut_down(module: ModuleType) -> None:
     try:
         await module.shutdown()
@@ -65,6 +75,7 @@ async def serve_lifespan(scope: Any, receive: Any, send: Any) -> None:
             return
         # What start-up loaded stays for good, so collections need not walk it in the middle of a turn.
         gc.freeze()
+        _tune_interpreter()
         await send({"type": "lifespan.startup.complete"})
         await receive()
     await send({"type": "lifespan.shutdown.complete"})

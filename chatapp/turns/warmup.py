@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context
 from dataclasses import replace
+from functools import partial
 
 from channels.db import database_sync_to_async
 from django.http import Http404
@@ -23,28 +25,36 @@ from chatapp.usage.estimates import is_warm
 from chatapp.usage.models import Purpose
 from providers.types import ChatRequest, ProviderError
 
+# The tab is drawn first, and one that reloads or reconnects soon after finds everything still warm.
+DELAY_SECONDS = 0.2
+WARM_SECONDS = 10
+
 logger = logging.getLogger(__name__)
-warming: dict[int, asyncio.Task[None]] = {}
+_warming: dict[int, asyncio.Task[None]] = {}
+# One at a time, and not on the thread that sends wait for: indexing a long chat takes seconds.
+_aside = partial(database_sync_to_async, thread_sensitive=False, executor=ThreadPoolExecutor(1, "warm-up"))
 
 
 async def chat_opened(chat: Chat) -> None:
     """Returns at once."""
-    if chat.pk not in warming:
-        task = warming[chat.pk] = asyncio.create_task(_warm(chat), context=Context())
-        task.add_done_callback(lambda _task: warming.pop(chat.pk))
+    if chat.pk not in _warming:
+        task = _warming[chat.pk] = asyncio.create_task(_warm(chat), context=Context())
+        task.add_done_callback(lambda _task: _warming.pop(chat.pk))
 
 
 async def _warm(chat: Chat) -> None:
+    await asyncio.sleep(DELAY_SECONDS)
     try:
-        chat, connection = await database_sync_to_async(_prepare_search)(chat)
+        chat, connection = await _aside(_prepare_search)(chat)
         await calling.refresh(connection)
-        if request := await database_sync_to_async(_rehearse)(chat):
+        if request := await _aside(_rehearse)(chat):
             await ask(chat.owner, connection, request, purpose=Purpose.WARMING, chat=chat)
     except (Http404, Refused, MacroLimit, ProviderError):
         # The first real message meets the same trouble, and shows it.
         pass
     except Exception:
         logger.exception("Chat %d could not be warmed.", chat.pk)
+    await asyncio.sleep(WARM_SECONDS)
 
 
 def _prepare_search(chat: Chat) -> tuple[Chat, Connection]:
@@ -58,7 +68,7 @@ def _rehearse(chat: Chat) -> ChatRequest | None:
     """Fills this process's caches. Returns the request that would fill the model's, if that costs nothing."""
     if chat.messages.filter(status=Status.LIVE).exists():
         return None
-    plan = preview(chat)
+    plan = preview(chat, "Hello.")
     connection = plan.ledger.setup.require_connection()
     if not connection.free or is_warm(chat, connection):
         return None
