@@ -1,7 +1,6 @@
 """Runs `startup()` and `shutdown()` from each package's optional `lifespan.py`."""
 
 import gc
-import gc
 import logging
 import sys
 import traceback
@@ -73,8 +72,6 @@ async def serve_lifespan(scope: Any, receive: Any, send: Any) -> None:
             await started.aclose()
             await send({"type": "lifespan.startup.failed", "message": traceback.format_exc()})
             return
-        # What start-up loaded stays for good, so collections need not walk it in the middle of a turn.
-        gc.freeze()
         _tune_interpreter()
         await send({"type": "lifespan.startup.complete"})
         await receive()
