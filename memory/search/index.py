@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory.search.embedding import Embedder, Embedding
-from memory.search.segments import Segment, rarity, smallest
+from memory.search.segments import Segment, smallest, worth_of_a_word
 from memory.search.terms import everyday_terms, language_of, terms
 from memory.search.values import Document, Match
 
@@ -21,8 +21,6 @@ _RANK_OF_A_WORD, _STRENGTH_OF_A_WORD = 0.25, 0.1
 # Where there is no cosine, the one that usually goes with so many shared words stands in for it.
 _MEANING_OF_A_WORD = 0.12
 _EVERYDAY_SHARE, _SPEAKER_SHARE = 0.4, 0.2
-# Three documents out of three do not show that a word is common, so a few that lack it are assumed.
-_UNSEEN_DOCUMENTS = 12
 _EXACT_COSINES = 256
 _QUERY_CHARACTERS = 2000
 # Until an index has this many documents, each new one may change its language.
@@ -66,7 +64,7 @@ class Scores:
         strengths = self._mixed(self.words, _STRENGTH_OF_A_WORD, rows)
         columns = (self.ids[rows], self.words[rows], self.rare_words[rows], self.meaning[rows], strengths)
         return [
-            Match(id, words, rare, None if math.isnan(meaning) else meaning, strength, self.query_words)
+            Match(id, words, rare, None if math.isnan(meaning) else meaning, strength, self.query_words, len(self.ids))
             for id, words, rare, meaning, strength in zip(*(column.tolist() for column in columns), strict=True)
         ]
 
@@ -138,8 +136,6 @@ class Index:
 
     def _word_scores(self, shares: Mapping[str, float]) -> list[NDArray[np.float32]]:
         scores = [np.zeros(len(segment.ids), dtype=np.float32) for segment in self._segments]
-        total = len(self.documents) + _UNSEEN_DOCUMENTS
-        rarest = rarity(1, total)
         for term, share in shares.items():
             found = [
                 (segment, into, *postings)
@@ -147,7 +143,7 @@ class Index:
                 if (postings := segment.postings(term))
             ]
             if holders := sum(int(np.count_nonzero(segment.live[rows])) for segment, _, rows, _ in found):
-                worth = float(share * rarity(holders, total) / rarest)
+                worth = share * worth_of_a_word(holders, len(self.documents))
                 for _, into, rows, weights in found:
                     into[rows] += worth * weights
         return scores

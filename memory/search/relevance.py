@@ -13,6 +13,7 @@ _TELLING_TURN = 0.65
 # Small talk is short: it takes about this many telling words to describe a thing without naming it.
 _FEWEST_WORDS = 3.3
 _CLEAR_LEAD = 0.1
+_HANDFUL = 8
 
 
 def clear_entries(matches: Sequence[Match]) -> list[Match]:
@@ -35,12 +36,14 @@ def relevant_facts(matches: Sequence[Match]) -> list[Match]:
     strongest = max((match.strength for match in matches), default=0)
     most_words = max((match.words for match in matches), default=0)
     bar = _chance(matches) + _RELEVANT_FACT
+    shared = _left_by_sharing([match for match in matches if match.meaning is None and match.words > 0.8 * most_words])
 
     def is_relevant(match: Match) -> bool:
         if match.meaning is None:
             # A short question may share only one word, or one character, with its answer.
-            telling = match.rare_words >= max(0.22, min(match.query_words / 12, 0.9))
-            return match.words >= 0.6 * most_words and (telling or match.words >= max(0.8 * match.query_words, 0.3))
+            telling = match.rare_words >= shared * max(0.22, min(match.query_words / 12, 0.9))
+            whole = match.words >= shared * max(0.8 * match.query_words, 0.3)
+            return match.words >= 0.6 * most_words and (telling or whole)
         return match.strength >= max(0.6 * strongest, bar + _luck(match))
 
     return list(filter(is_relevant, matches))
@@ -70,6 +73,16 @@ def adds_to(text: str, known: str, least: float) -> bool:
 
     told, old = dict(terms(text, "english")), dict(terms(known, "english"))
     return sum(share for term, share in told.items() if term not in old) > least * sum(told.values())
+
+
+def _left_by_sharing(alike: Sequence[Match]) -> float:
+    """A handful of facts on one subject make its words less rare, and must not hide each other by that."""
+    if not 1 < len(alike) <= _HANDFUL:
+        return 1
+
+    from memory.search.segments import worth_of_a_word
+
+    return worth_of_a_word(len(alike), alike[0].searched)
 
 
 def _chance(matches: Sequence[Match]) -> float:

@@ -14,11 +14,19 @@ from memory.search.terms import terms
 from memory.search.values import Document
 
 _K1, _B = 1.2, 0.75
+# Three documents out of three do not show that a word is common, so a few that lack it are assumed.
+_UNSEEN_DOCUMENTS = 12
 
 
 def rarity(holders: Any, documents: int) -> Any:
     """BM25's inverse document frequency, of one count or of an array of them."""
     return np.log1p((documents - holders + 0.5) / (holders + 0.5))
+
+
+def worth_of_a_word(holders: int, documents: int) -> float:
+    """Against one that a single document has."""
+    total = documents + _UNSEEN_DOCUMENTS
+    return float(rarity(holders, total) / rarity(1, total))
 
 
 def quantize(embedding: Embedding | None) -> bytes:

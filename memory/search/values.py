@@ -23,3 +23,4 @@ class Match:
     meaning: float | None  # From 0 for unrelated to 1. None if the model has not read both texts.
     strength: float  # The two together.
     query_words: float  # The most words that it could have matched.
+    searched: int  # How many documents there were.

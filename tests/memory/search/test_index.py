@@ -141,3 +141,18 @@ def test_most_paraphrases_bring_their_entry_and_small_talk_hardly_any(embedder, 
     assert figures["found"] >= 0.6 * figures["probes"]
     assert figures["wrong_entries"] <= 1
     assert figures["small_talk_bringing"] <= 0.05 * figures["small_talk"] > 0
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 5, 8])
+@pytest.mark.parametrize(
+    ("fact", "question"),
+    [
+        ("Sam likes Blend{} tea.", "What tea do I like?"),
+        ("Sam has a parrot called Polly{}.", "After scrubbing the kitchen I bought millet and seeds for the parrot."),
+        ("小林养了一只猫，叫Miso{}。", "我的猫叫什么？"),
+    ],
+)
+def test_facts_on_one_subject_do_not_hide_each_other(fact, question, count):
+    index = Index(Document(number, fact.format(number)) for number in range(count))
+    assert len(relevance.relevant_facts(index.search(question).ranked(64))) == count
+    assert not relevance.relevant_facts(index.search("Nice weather today. 今天天气很好。").ranked(64))
