@@ -3,16 +3,20 @@
 import datetime
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from typing import Annotated, Any
+from uuid import uuid4
 
 import orjson
 import pydantic
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
+from chatapp.jobs import queue
+from chatapp.jobs.models import Job
 from chatapp.memories import actions
 from chatapp.memories.models import Story
 from memory import facts
@@ -23,6 +27,8 @@ from memory.models.facts import LONGEST_FACT, LONGEST_NAME, MOST_NAMES
 FORMAT = "longtale-memories"
 MOST_FACTS = 100_000
 LARGEST_FILE = 30 << 20
+# Few enough that other people's replies never wait long for SQLite's one writer. A larger file becomes a job.
+FACTS_PER_WRITE = 1000
 
 # On any line, so that JSON behind a comment or in a code fence is refused, not read as facts with its secrets unmarked.
 _JSON = re.compile(r'^[ \t]*(?:\{\s*(?:["}]|$)|\[\s*(?:[][{"]|$))', re.MULTILINE)
@@ -45,6 +51,9 @@ class FactInFile(pydantic.BaseModel, coerce_numbers_to_str=True):
         if isinstance(value, dict):
             return {name: item for name, item in value.items() if item not in (None, "")}
         return {"text": value} if isinstance(value, str) else value
+
+
+_LIST = pydantic.TypeAdapter(list[FactInFile])
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,32 +107,61 @@ def _checked(number: int, item: object) -> FactInFile:
         ) from None
 
 
-@transaction.atomic
-def import_facts(story: Story, items: list[FactInFile]) -> Imported:
+def import_facts(
+    story: Story, items: list[FactInFile], progress: Callable[[int, int], None] = lambda done, total: None
+) -> Imported:
     """Whatever the story already has, deleted facts included, is passed over. A secret mark still applies to it."""
-    revision, today = facts.next_version(story.pk), actions.today(story.owner)
-    there = set(story.facts.filter(Q(live=True) | facts.WITHHELD).values_list("fingerprint", flat=True))
-    new: dict[str, Fact] = {}
-    secrets = set()
+    unique: dict[str, FactInFile] = {}
     for item in items:
-        mark = fingerprint(item.text)
-        if item.secret:
-            secrets.add(mark)
-        if mark not in there and mark not in new:
-            new[mark] = Fact(
-                store_id=story.pk,
-                text=" ".join(item.text.split()),
-                fingerprint=mark,
-                names=item.names,
-                date=item.date.date() if item.date else today,
-                pinned=item.pinned,
-                by_hand=True,
-                standing=True,
-                revision=revision,
-            )
-    Fact.objects.bulk_create(new.values(), batch_size=1000)
-    for batch in facts.batches(secrets):
-        marked = story.facts.filter(fingerprint__in=batch)
+        unique.setdefault(fingerprint(item.text), item).secret |= item.secret
+    marks, added = list(unique), 0
+    for start in range(0, len(marks), FACTS_PER_WRITE):
+        progress(start, len(marks))
+        added += _add_new(story, {mark: unique[mark] for mark in marks[start : start + FACTS_PER_WRITE]})
+    return Imported(added, len(items) - added)
+
+
+@transaction.atomic
+def _add_new(story: Story, items: dict[str, FactInFile]) -> int:
+    revision, today = facts.next_version(story.pk), actions.today(story.owner)
+    there = set(
+        story.facts.filter(Q(live=True) | facts.WITHHELD, fingerprint__in=items).values_list("fingerprint", flat=True)
+    )
+    new = Fact.objects.bulk_create(
+        Fact(
+            store_id=story.pk,
+            text=" ".join(item.text.split()),
+            fingerprint=mark,
+            names=item.names,
+            date=item.date.date() if item.date else today,
+            pinned=item.pinned,
+            by_hand=True,
+            standing=True,
+            revision=revision,
+        )
+        for mark, item in items.items()
+        if mark not in there
+    )
+    if secrets := [mark for mark, item in items.items() if item.secret]:
+        marked = story.facts.filter(fingerprint__in=secrets)
         marked.update(secret=True, revision=revision)
         actions.flag_summaries(story.pk, list(marked.values_list("pk", flat=True)))
-    return Imported(len(new), len(items) - len(new))
+    return len(new)
+
+
+def start_import(story: Story, items: list[FactInFile]) -> Job:
+    listed = _LIST.dump_python(items, mode="json", exclude_defaults=True)
+    return queue.enqueue(_import, owner=story.owner, key=f"memories:{story.pk}:{uuid4()}", story=story.pk, items=listed)
+
+
+def imports_into(story: Story) -> QuerySet[Job]:
+    return Job.objects.filter(owner=story.owner_id, key__startswith=f"memories:{story.pk}:").defer("arguments")
+
+
+@queue.handler
+def _import(job: Job, story: int, items: list[Any]) -> dict[str, int]:
+    found = Story.objects.filter(pk=story).first()
+    done = import_facts(found, _LIST.validate_python(items), job.report) if found else Imported(0, 0)
+    # A job's row is kept for weeks, and must not outlive an erased story with a copy of it.
+    job.claimed_row().update(arguments={"story": story, "items": []})
+    return asdict(done)

@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseBadRequest, HttpResponseBase
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
@@ -48,6 +48,8 @@ def chat_page(request: SignedInRequest, chat_id: int) -> HttpResponse:
 
 
 def _page(request: SignedInRequest, story: Story, chat: Chat | None) -> HttpResponse:
+    if (job_id := request.GET.get("import", "")).isdecimal():
+        return _import_progress(request, story, int(job_id[:18]))
     forms: dict[str, Any] = {
         "fact_form": FactForm(),
         "import_form": ImportForm(),
@@ -59,6 +61,8 @@ def _page(request: SignedInRequest, story: Story, chat: Chat | None) -> HttpResp
             return HttpResponseBadRequest()
         form = forms[name] = type(forms[name])(request.POST, request.FILES)
         if form.is_valid():
+            if len(items := form.cleaned_data.get("file", ())) > files.FACTS_PER_WRITE:
+                return redirect(f"{request.path}?import={files.start_import(story, items).pk}")
             messages.success(request, _apply(story, form))
             return redirect(request.path)
     shelf = shelf if (shelf := request.GET.get("show", "")) in listing.SHELVES else "held"
@@ -88,10 +92,21 @@ def _apply(story: Story, form: FactForm | ImportForm | NextChatForm) -> str:
         actions.add_by_hand(story, **{"date": actions.today(story.owner), **form.given()})
         return _("Remembered.")
     if isinstance(form, ImportForm):
-        done = files.import_facts(story, form.cleaned_data["file"])
-        return _("Facts added: %(added)d. Already here: %(repeats)d.") % {"added": done.added, "repeats": done.repeats}
+        return _imported(files.import_facts(story, form.cleaned_data["file"]))
     stores.choose_story(story, NextChat(form.cleaned_data["next_chat"]))
     return _("Saved.")
+
+
+def _imported(done: files.Imported) -> str:
+    return _("Facts added: %(added)d. Already here: %(repeats)d.") % {"added": done.added, "repeats": done.repeats}
+
+
+def _import_progress(request: SignedInRequest, story: Story, job_id: int) -> HttpResponse:
+    job = get_object_or_404(files.imports_into(story), pk=job_id)
+    if job.result is None:
+        return render(request, "memories/importing.html", {"job": job})
+    messages.success(request, _imported(files.Imported(**job.result)))
+    return redirect(request.path)
 
 
 def export(request: SignedInRequest, story_id: int) -> HttpResponseBase:

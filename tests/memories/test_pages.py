@@ -4,6 +4,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from chatapp.chats import tree
+from chatapp.jobs.models import Job
+from chatapp.jobs.queue import run_due
 from chatapp.memories import actions as memories
 from chatapp.memories.models import Story
 from memory.models import Fact
@@ -99,6 +101,18 @@ def test_files_import_as_people_save_them(alice_client, chat, content):
 def test_a_bad_file_says_why_and_adds_nothing(alice_client, chat, content, why):
     assert why in upload(alice_client, chat, content).text
     assert held(chat) == []
+
+
+def test_a_large_file_is_imported_by_a_job_with_progress(alice_client, chat):
+    memories.remember(chat, CAT)
+    listed = [{"text": f"Boat {n} is moored.", "date": "2026-05-01"} for n in range(2500)]
+    page = upload(alice_client, chat, json.dumps([*listed, CAT, listed[0] | {"secret": True}]).encode()).url
+    assert "<progress" in alice_client.get(page).text
+    run_due()
+    assert "Facts added: 2500. Already here: 2." in alice_client.get(page, follow=True).text
+    assert Fact.objects.filter(date="2026-05-01").count() == 2500
+    assert Fact.objects.get(secret=True).text == "Boat 0 is moored."
+    assert "Boat" not in str(Job.objects.get().arguments)
 
 
 def test_an_import_does_not_bring_a_deleted_fact_back(alice_client, chat):
