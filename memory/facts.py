@@ -36,22 +36,6 @@ def withheld(store: Store | int) -> QuerySet[Fact]:
     return Fact.objects.filter(WITHHELD, store=store)
 
 
-def withheld_messages(store: Store | int) -> QuerySet[Source, int]:
-    """The ids of the messages that such facts came from."""
-    return Source.objects.filter(fact__in=withheld(store)).values_list("message_id", flat=True)
-
-
-def overturning(store_id: int | None, fact_ids: Collection[int], message_ids: Collection[int]) -> list[int]:
-    """The ids of the sendable facts that replace these, or what was drawn from these messages. Oldest first."""
-    if not (fact_ids or message_ids):
-        return []
-    # Starting from the few that are given keeps the database from walking the store.
-    drawn = Source.objects.filter(message_id__in=message_ids, rewritten=False).values_list("fact", flat=True)
-    links = Supersession.objects.filter(to_fact__in=[*fact_ids, *drawn] if message_ids else fact_ids)
-    newer = Fact.objects.filter(SENDABLE, pk__in=links.values("from_fact")).order_by("pk")
-    return [pk for pk, store in newer.values_list("pk", "store") if store == store_id]
-
-
 def next_version(store_id: int) -> int:
     """Inside a transaction. It locks the store too, so changes are committed in the order of their numbers."""
     stores = Store.objects.filter(pk=store_id)

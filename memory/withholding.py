@@ -29,7 +29,6 @@ class Hidden:
 @dataclass(frozen=True, slots=True)
 class Withheld:
     facts: tuple[Hidden, ...] = ()
-    message_ids: frozenset[int] = frozenset()
     speakers: tuple[str, ...] = ()
 
     def told_by(self, text: str) -> list[int]:
@@ -75,7 +74,7 @@ def _load(store_id: int, created: object, version: int, speakers: tuple[str, ...
         is_secret = live and not deleted
         telling = [name for name in names or _capitalized(text) if fold(name) not in open_names] if is_secret else []
         hidden.append(Hidden(pk, gist(text, speakers), tuple(telling), is_secret, is_negated(text)))
-    return Withheld(tuple(hidden), frozenset(facts.withheld_messages(store_id) if hidden else ()), speakers)
+    return Withheld(tuple(hidden), speakers)
 
 
 def _capitalized(text: str) -> list[str]:

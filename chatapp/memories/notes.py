@@ -17,7 +17,7 @@ from chatapp.site.queries import CompiledOnce
 from chatapp.turns.history import Line
 from chatapp.turns.setup import Setup
 from memory import facts
-from memory.models import Fact, Summary
+from memory.models import Fact, Source, Summary
 from memory.wording import WEEKDAYS, language_of, wording_for
 from providers.tokens import count_tokens
 
@@ -47,12 +47,15 @@ def for_turn(
 
     brought = {note.key: note for note in standing}
     if has_facts:
-        for note in [*_corrections(setup, noted), *_pinned(setup)]:
+        for note in [*corrections(setup, noted.values()), *_pinned(setup)]:
             if note.key not in noted:
                 brought.setdefault(note.key, note)
     notes = list(brought.values())
     if has_facts or first_depth:
         notes += recall.recall(setup, text, noted={*noted, *brought}, window=window, first_depth=first_depth)
+    if has_facts and (quoted := [note for note in notes if note.kind is NoteKind.TURN]):
+        sent = {*noted, *(note.key for note in notes)}
+        notes += [note for note in corrections(setup, quoted) if note.key not in sent]
     fenced = notes or (in_use and (tokens_since_fence is None or tokens_since_fence > FENCE_REACH))
     closing = [*dated, *([Note(NoteKind.FENCE)] if fenced else [])]
     language = _language(text, window) if closing else ""
@@ -85,6 +88,13 @@ def texts(setup: Setup, notes: Iterable[Note]) -> dict[Note, str]:
     return found
 
 
+def corrections(setup: Setup, notes: Collection[Note]) -> list[Note]:
+    """The facts that replace these, or what was drawn from the old turns among them."""
+    drawn = _facts_from(_ids(notes, NoteKind.TURN))
+    newer = _superseding([*_ids(notes, NoteKind.FACT), *drawn])
+    return [Note(NoteKind.FACT, pk, "correction") for pk, store in newer if store == setup.chat.store_id]
+
+
 def fact_note(text: str, date: datetime.date, *, correction: bool = False) -> str:
     wording = wording_for(_language_of_stored(text))
     return f"{wording.correction if correction else wording.memory} ({date.isoformat()}): {text}"
@@ -113,11 +123,6 @@ def _summary(setup: Setup, first_depth: int, noted: Noted) -> list[Note]:
     if first_depth and told.filter(Q(chat_id=chat.pk, depth__gte=first_depth - 1)).exists():
         return []
     return [Note(NoteKind.SUMMARY, best.pk)]
-
-
-def _corrections(setup: Setup, noted: Noted) -> list[Note]:
-    newer = _superseding(_ids(noted.values(), NoteKind.FACT))
-    return [Note(NoteKind.FACT, pk, "correction") for pk, store in newer if store == setup.chat.store_id]
 
 
 def _pinned(setup: Setup) -> list[Note]:
@@ -192,3 +197,8 @@ def _pinned_facts(store_id: int) -> QuerySet[Fact, tuple[int, str, datetime.date
     pins = Fact.objects.filter(store=store_id, pinned=Value(True)).values("pk")
     pinned = Fact.objects.filter(facts.SENDABLE, pk__in=pins).order_by("pk")
     return pinned.values_list("pk", "text", "date")[:MOST_PINNED]
+
+
+@CompiledOnce
+def _facts_from(message_ids: Collection[int]) -> QuerySet[Source, int]:
+    return Source.objects.filter(message_id__in=message_ids, rewritten=False).values_list("fact", flat=True)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from chatapp.chats.models import Message, Speaker
 from chatapp.macros.scope import Scope
@@ -118,7 +118,7 @@ def old_turns(setup: "Setup", text: str, matches: Sequence[Match], language: str
         return []
     withheld = withheld_in(setup.chat.store_id, (setup.user_name, setup.char_name))
     messages = Message.objects.filter(chat=setup.chat, on_path=True, depth__in=[match.id for match in matches])
-    by_depth = {turn.depth: turn for turn in _sendable_turns(setup, messages) if turn.pk not in withheld.message_ids}
+    by_depth = {turn.depth: turn for turn in _sendable_turns(setup, messages)}
     found = []
     for match in matches:
         if turn := by_depth.get(match.id):
@@ -132,7 +132,7 @@ def excerpts(setup: "Setup", notes: Iterable[Note]) -> dict[Note, str]:
     """The text of each note of an old turn, as the message is now. One that may no longer be sent is left out."""
     notes = list(notes)
     withheld = withheld_in(setup.chat.store_id, (setup.user_name, setup.char_name))
-    messages = Message.objects.filter(pk__in={note.id for note in notes} - withheld.message_ids)
+    messages = Message.objects.filter(pk__in={note.id for note in notes})
     turns = {turn.pk: turn for turn in _sendable_turns(setup, messages)}
     texts = {}
     for note in notes:
@@ -152,7 +152,9 @@ class _Turn(NamedTuple):
 
 
 def _sendable_turns(setup: "Setup", messages: QuerySet[Message]) -> Iterator[_Turn]:
-    visible = messages.filter(hidden=False, deleted_at=None).exclude(speaker=Speaker.NUDGE)
+    # In any store, since a chat that changes its persona leaves its facts behind and keeps its messages.
+    barred = Source.objects.filter(Q(fact__deleted=True) | Q(fact__secret=True), message_id=OuterRef("pk"))
+    visible = messages.filter(~Exists(barred), hidden=False, deleted_at=None).exclude(speaker=Speaker.NUDGE)
     for pk, chat_id, depth, speaker, name, text in visible.values_list(
         "pk", "chat", "depth", "speaker", "name", "text"
     ):

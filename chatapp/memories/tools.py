@@ -10,13 +10,13 @@ from chatapp.chats.tree import DEEPEST, Lineage
 from chatapp.lore.meaning import search_entries
 from chatapp.lore.scanning import scan_turn
 from chatapp.memories import recall
+from chatapp.memories.notes import corrections
 from chatapp.memories.recall_indexes import turn_index
 from chatapp.prompt.notes import Note, NoteKind
 from chatapp.turns.setup import Setup
 from chatapp.turns.state import state_before
 from chatapp.turns.window import first_depth
 from lorebook.values import Why
-from memory import facts
 from memory.search import relevance
 from providers.types import Tool, ToolCall
 
@@ -93,7 +93,5 @@ def _memories(setup: Setup, query: str) -> list[Note]:
         found += recall.old_turns(setup, query, matches, turns.index.language)[: recall.MOST_EXCERPTS]
     found.sort(key=lambda each: -each.match.strength)
     notes = [each.note for each in found if each.match in relevance.worth_showing([found[0].match, each.match])]
-    quoted = [note.id for note in notes if note.kind is NoteKind.TURN]
     # First, so that an outdated excerpt never has a place while its correction has none.
-    newer = [Note(NoteKind.FACT, pk) for pk in facts.overturning(setup.chat.store_id, (), quoted)]
-    return list({note.key: note for note in (*newer, *notes)}.values())
+    return list({note.key: note for note in (*corrections(setup, notes), *notes)}.values())

@@ -12,6 +12,7 @@ from chatapp.connections.models import Connection
 from chatapp.lore import meaning
 from chatapp.memories import recall
 from chatapp.memories.actions import remember
+from chatapp.memories.stores import persona_changed
 from chatapp.memories.tools import run_tool
 from chatapp.prompt.notes import NoteKind
 from chatapp.turns.setup import load_setup
@@ -143,6 +144,12 @@ def withhold(story, **how):
     facts.change_fact(remember(story.chat, "Wren goes swimming.", source=story.path[2]), **how)
 
 
+def withhold_and_change_persona(story):
+    withhold(story, secret=True)
+    story.update(persona=None)
+    persona_changed(story.chat)
+
+
 @pytest.mark.parametrize("already_recalled", [False, True])
 @pytest.mark.parametrize(
     "bar",
@@ -153,8 +160,9 @@ def withhold(story, **how):
         lambda story: withhold(story, deleted=True),
         lambda story: withhold(story, secret=True),
         lambda story: remember(story.chat, "The code of Wren's gym locker is 4471.", secret=True),
+        withhold_and_change_persona,
     ],
-    ids=["hidden", "deleted", "edited", "deleted fact", "secret fact", "secret without a source"],
+    ids=["hidden", "deleted", "edited", "deleted fact", "secret fact", "secret without a source", "other persona"],
 )
 def test_a_barred_turn_is_never_sent(long_story, provider, bar, already_recalled):
     assert ("4471" in said(long_story, provider, ASK_LOCKER if already_recalled else "Hm.")) == already_recalled
@@ -239,3 +247,16 @@ def test_search_lore_answers_every_quiz_question_with_all_entries_resident(story
     for item in scenario["quiz"]:
         found = search(story, "search_lore", item["question"], noted=[(NoteKind.LORE, id) for id in ids.values()])
         assert ids[item["needs"][0]] in [note.id for note in found[:5]], item["question"]
+
+
+@pytest.mark.parametrize("already_recalled", [False, True])
+def test_an_excerpt_whose_fact_is_superseded_is_followed_by_one_correction(long_story, provider, already_recalled):
+    long_story.say(ASK_LOCKER if already_recalled else "Hm.")
+    before = provider.requests[-1]
+    overturn_the_locker(long_story)
+    long_story.say(ASK_LOCKER)
+    long_story.say("Hm.")
+    sent = provider.requests[-1]
+    assert sent.text.count("Wren gave up sport.") == 1
+    assert sent.text.index("4471") < sent.text.index("Correction of an earlier memory")
+    assert sent.messages[: len(before.messages)] == before.messages
