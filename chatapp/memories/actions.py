@@ -100,6 +100,11 @@ def answer_history(chat: Chat, *, continuing: bool, real_dates: bool = False) ->
     if not continuing:
         stores.choose_story(story, NextChat.FRESH)
         return
+    assert story.earlier_id
+    # Neither story's summaries have been held against what the other withholds.
+    for ours, theirs in ((story.pk, story.earlier_id), (story.earlier_id, story.pk)):
+        withheld = _withheld(theirs)
+        summaries.covering(ours, [hidden.id for hidden in withheld.facts], withheld).update(flagged=True)
     stores.continue_history(chat, speakers(load_setup(chat)))
     if real_dates != load_setup(chat).settings.real_dates:
         choices, _created = CharacterChoices.objects.get_or_create(user=chat.owner, character=chat.character)

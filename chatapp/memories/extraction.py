@@ -16,7 +16,7 @@ from chatapp.chats.typed_text import storable
 from chatapp.jobs.queue import JobFailed, Later
 from chatapp.memories import segments
 from chatapp.memories.background import STAND_BACK, ask_aside, give_way
-from chatapp.memories.choices import extraction_is_on
+from chatapp.memories.choices import check_payee, extraction_is_on
 from chatapp.memories.harvest import store_answer
 from chatapp.memories.models import Passage, Reading, Segment
 from chatapp.memories.stores import store_of
@@ -36,10 +36,17 @@ def extract_now(chat: Chat) -> int:
     return read_chat(chat.pk, asked=True, imported=True)
 
 
-def read_chat(chat_id: int, *, asked: bool, imported: bool, progress: Callable[[int], None] | None = None) -> int:
+def read_chat(
+    chat_id: int,
+    *,
+    asked: bool,
+    imported: bool,
+    payee: str | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> int:
     """Raises Later when it gives way, and JobFailed with words that the chat's page shows too."""
     try:
-        found = _read(chat_id, asked, imported, progress)
+        found = _read(chat_id, asked, imported, payee, progress)
     except (ProviderError, Refused) as error:
         Reading.note(chat_id, extraction_error=str(error), waiting_since=timezone.now())
         raise JobFailed(str(error)) from error
@@ -47,10 +54,10 @@ def read_chat(chat_id: int, *, asked: bool, imported: bool, progress: Callable[[
     return found
 
 
-def _read(chat_id: int, asked: bool, imported: bool, progress: Callable[[int], None] | None) -> int:
+def _read(chat_id: int, asked: bool, imported: bool, payee: str | None, progress: Callable[[int], None] | None) -> int:
     found, unreadable, most = 0, 0, segments.MOST_MESSAGES
-    # Loaded afresh for each call, so that a change of settings or the chat's deletion ends a long run.
-    while chat := Chat.objects.filter(pk=chat_id).first():
+    # Loaded afresh for each call, so that a change of settings, or the end of the chat or account, ends a long run.
+    while chat := Chat.objects.filter(pk=chat_id, owner__is_active=True).first():
         store_of(chat)
         setup = load_setup(chat)
         for segment in chat.segments.filter(stage=Segment.Stage.ANSWERED).order_by("pk"):
@@ -67,6 +74,7 @@ def _read(chat_id: int, asked: bool, imported: bool, progress: Callable[[int], N
         plan = segments.plan_next(setup, imported=imported, most=most)
         if plan is None:
             break
+        check_payee(setup, payee)
         try:
             _ask(setup, plan)
         except ProviderError as error:

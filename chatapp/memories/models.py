@@ -64,6 +64,8 @@ class Segment(models.Model):
     lease_until = models.DateTimeField()
     known = models.JSONField(default=list)  # The ids of the older facts that the instruction listed, in order.
     answer = models.TextField(blank=True)  # As the model wrote it. Emptied once its facts are stored.
+    # No call: it holds what was unread when this persona (0 for none) left the chat, until it comes back.
+    left_by = models.BigIntegerField(null=True, blank=True)
 
     def __str__(self) -> str:
         return f"Segment {self.pk}"

@@ -16,12 +16,13 @@ from django.utils.translation import gettext as _
 from chatapp.chats.errors import Refused
 from chatapp.chats.models import Chat, Message, Speaker, Status
 from chatapp.memories import recall
+from chatapp.memories.choices import prefix_is_warm
 from chatapp.memories.models import Passage
 from chatapp.memories.stores import visible
 from chatapp.turns import asides, window
 from chatapp.turns.planning import size_of_request
 from chatapp.turns.setup import Setup
-from chatapp.usage.estimates import guess_tokens, guess_usage, is_warm, price_of_guess
+from chatapp.usage.estimates import guess_tokens, guess_usage, price_of_guess
 from memory import extraction, facts
 from memory.extraction import Said
 from memory.models import Fact
@@ -88,7 +89,7 @@ def plan_next(setup: Setup, *, imported: bool, most: int = MOST_MESSAGES) -> Pla
         Passage(number=number, message=message, start=message.read, end=len(message.text))  # type: ignore[attr-defined]
         for number, message in enumerate(messages[:most], 1)
     ]
-    if not is_warm(setup.chat, setup.require_connection()):
+    if not prefix_is_warm(setup):
         return _alone(setup, passages)
     first_depth = window.first_depth(setup.chat)
     if dropped := [passage for passage in passages if passage.message.depth < first_depth]:

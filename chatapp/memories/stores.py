@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Length
 from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.characters.models import Character
 from chatapp.chats.models import Chat, Message
-from chatapp.memories.models import NextChat, Passage, Reading, Story
+from chatapp.memories.models import NextChat, Passage, Reading, Segment, Story
 from chatapp.personas.models import Persona
 from memory import facts
 from memory.models import Source, Store, Summary
@@ -42,13 +43,33 @@ def own_store(user: User, persona: Persona | None, character: Character) -> Stor
     return Story.objects.create(owner=user, persona=persona, character=character)
 
 
+@transaction.atomic
 def persona_changed(chat: Chat) -> None:
     """The chat leaves what its old persona told behind. Coming back to that persona, it finds its story again."""
+    Chat.objects.select_for_update().get(pk=chat.pk)
+    if old := Story.objects.filter(pk=chat.store_id or 0).first():
+        _set_aside_unread(chat, old.persona_id or 0)
+    if chat.segments.filter(left_by=chat.persona_id or 0).delete()[0]:
+        Reading.note(chat.pk, waiting_since=timezone.now())
     theirs = Story.objects.filter(owner=chat.owner, character=chat.character, persona=chat.persona)
     taught = Source.objects.filter(chat_id=chat.pk).values("fact__store")
     story = theirs.filter(pk=chat.store_id or 0).first() or theirs.filter(pk__in=taught).last()
     chat.store = story or store_for_new_chat(chat.owner, chat.persona, chat.character)
     chat.save(update_fields=["store"])
+
+
+def _set_aside_unread(chat: Chat, persona_id: int) -> None:
+    """Read tonight, it would become the next persona's facts."""
+    from chatapp.memories.segments import unread  # It builds on this module.
+
+    under_way = chat.segments.filter(stage__in=[Segment.Stage.ASKING, Segment.Stage.ANSWERED])
+    under_way.update(stage=Segment.Stage.STORED, answer="", left_by=persona_id)
+    segment = chat.segments.create(stage=Segment.Stage.STORED, lease_until=timezone.now(), left_by=persona_id)
+    rests = unread(chat, imported=False).values_list("pk", F("read"), Length("text"))
+    Passage.objects.bulk_create(
+        (Passage(segment=segment, number=0, message_id=pk, start=start, end=end) for pk, start, end in rests),
+        ignore_conflicts=True,
+    )
 
 
 def store_of(chat: Chat) -> Store:
@@ -78,7 +99,10 @@ def continue_history(chat: Chat, speakers: Sequence[str]) -> None:
 
 
 def _reconcile(story: Story, earlier: Story, speakers: Sequence[str]) -> None:
-    """What the earlier story already holds or withholds only gains sources."""
+    """What the earlier story already holds or withholds only gains sources. The new story's marks apply to it."""
+    for fact in facts.withheld(story):
+        for twin in earlier.facts.filter(fingerprint=fact.fingerprint):
+            facts.change_fact(twin, secret=twin.secret or fact.secret, deleted=twin.deleted or fact.deleted)
     withheld = withheld_in(earlier.pk, speakers)
     for fact in story.facts.filter(facts.SENDABLE, by_hand=False, pinned=False, supersedes=None):
         same = Q(pk__in=withheld.repeated_by(fact.text)) | Q(fingerprint=fact.fingerprint, superseded=False)
@@ -139,4 +163,9 @@ def chat_deleted(chat: Chat) -> None:
     Summary.objects.filter(chat_id=chat.pk).delete()
     if chat.store_id and not Chat.objects.filter(store=chat.store_id).exclude(pk=chat.pk).exists():
         # A story that holds the answer to "Continue our history?" is kept for that.
-        Story.objects.filter(pk=chat.store_id, next_chat=NextChat.ASK).exclude(facts__standing=True).delete()
+        asking = Story.objects.filter(pk=chat.store_id, next_chat=NextChat.ASK)
+        # A chat that has changed its persona may have left facts here.
+        if story := asking.exclude(facts__standing=True).exclude(facts__sources__isnull=False).first():
+            # With nothing left to continue, a story that was still asking takes this one's place.
+            Story.objects.filter(earlier=story).update(earlier=None, chosen=story.chosen)
+            story.delete()

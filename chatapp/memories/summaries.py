@@ -12,7 +12,7 @@ from chatapp.chats.models import Chat, Message, Speaker, Status
 from chatapp.chats.typed_text import storable
 from chatapp.jobs.queue import JobFailed
 from chatapp.memories.background import ask_aside, give_way
-from chatapp.memories.choices import speakers
+from chatapp.memories.choices import check_payee, prefix_is_warm, speakers
 from chatapp.memories.models import Reading
 from chatapp.memories.notes import best_summary
 from chatapp.memories.stores import store_of, visible
@@ -20,7 +20,6 @@ from chatapp.site.patience import until_saved
 from chatapp.turns import asides, window
 from chatapp.turns.planning import size_of_request
 from chatapp.turns.setup import Setup, load_setup
-from chatapp.usage.estimates import is_warm
 from chatapp.usage.models import Purpose
 from memory import summarizing
 from memory.models import Source, Summary
@@ -65,10 +64,12 @@ def delete(chat: Chat) -> None:
         Summary.objects.filter(chat_id=summary.chat_id, depth__lte=summary.depth).delete()
 
 
-def summarize(chat: Chat, *, ending: bool) -> None:
+def summarize(chat: Chat, *, ending: bool, payee: str | None = None) -> None:
     """Before a step it leaves out the last reply, so that a swipe does not waste it."""
     try:
-        _summarize(load_setup(chat), ending)
+        setup = load_setup(chat)
+        check_payee(setup, payee)
+        _summarize(setup, ending)
     except (ProviderError, Refused) as error:
         Reading.note(chat.pk, summary_error=str(error))
         raise JobFailed(str(error)) from error
@@ -92,7 +93,7 @@ def _summarize(setup: Setup, ending: bool) -> None:
         return summarizing.instruction(earlier.text if earlier else "", sample, most_words, open_end=open_end)
 
     in_view = pending[0].depth >= window.first_depth(chat)
-    warm = in_view and is_warm(chat, setup.require_connection())
+    warm = in_view and prefix_is_warm(setup)
     if warm and (request := asides.after_chat(chat, instruction(previous, open_end=open_end), setup=setup)):
         _ask(setup, request, pending[-1])
         return

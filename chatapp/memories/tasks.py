@@ -1,5 +1,7 @@
 """Beat's watch over the chats that wait to be read, and the jobs that it starts."""
 
+from typing import Any
+
 from django.db import transaction
 from django.db.models import Min, Q
 from django.utils import timezone
@@ -9,6 +11,7 @@ from chatapp.accounts.models import User
 from chatapp.chats.models import Chat
 from chatapp.jobs import queue, schedule
 from chatapp.jobs.models import Job
+from chatapp.memories.choices import paid_model
 from chatapp.memories.models import Reading
 from chatapp.memories.nights import last_night
 from chatapp.preferences.declared import Settings
@@ -31,7 +34,7 @@ def start_due_readings() -> None:
 
 def _start(due: Q, *, ending: bool) -> None:
     done = {"idle_at": None, "waiting_since": None, "ended": False} if ending else {"idle_at": None}
-    for reading in Reading.objects.filter(due).select_related("chat__owner"):
+    for reading in Reading.objects.filter(due, chat__owner__is_active=True).select_related("chat__owner"):
         with transaction.atomic():
             if Reading.objects.filter(due, pk=reading.pk).update(**done):
                 start_extraction(reading.chat, asked=False)
@@ -49,17 +52,22 @@ def start_extraction(chat: Chat, *, asked: bool, imported: bool = False) -> Job:
         Reading.note(chat.pk, stopped=False)
     key = f"extract:{chat.pk}:{'imported' if imported else 'asked' if asked else 'due'}"
     label = _("Reading a chat for facts")
-    return queue.enqueue(extract, owner=chat.owner, key=key, label=label, chat=chat.pk, asked=asked, imported=imported)
+    return queue.enqueue(extract, key=key, label=label, imported=imported, **_about(chat, asked))
 
 
 def start_summary(chat: Chat, *, asked: bool, ending: bool) -> Job:
     key = f"summarize:{chat.pk}:{'asked' if asked else 'due'}"
     label = _("Summarizing a chat")
-    return queue.enqueue(summarize, owner=chat.owner, key=key, label=label, chat=chat.pk, asked=asked, ending=ending)
+    return queue.enqueue(summarize, key=key, label=label, ending=ending, **_about(chat, asked))
+
+
+def _about(chat: Chat, asked: bool) -> dict[str, Any]:
+    payee = paid_model(load_setup(chat)) if asked else None
+    return {"owner": chat.owner, "chat": chat.pk, "asked": asked, "payee": payee}
 
 
 @queue.handler
-def extract(job: Job, chat: int, asked: bool, imported: bool) -> int:
+def extract(job: Job, chat: int, asked: bool, imported: bool, payee: str | None = None) -> int:
     from chatapp.memories import extraction, segments
 
     found = Chat.objects.filter(pk=chat).first()
@@ -73,13 +81,13 @@ def extract(job: Job, chat: int, asked: bool, imported: bool) -> int:
         job.report(done, total)
 
     job.report(0, total)
-    return extraction.read_chat(chat, asked=asked, imported=imported, progress=progress)
+    return extraction.read_chat(chat, asked=asked, imported=imported, payee=payee, progress=progress)
 
 
 @queue.handler
-def summarize(job: Job, chat: int, asked: bool, ending: bool) -> None:
+def summarize(job: Job, chat: int, asked: bool, ending: bool, payee: str | None = None) -> None:
     from chatapp.memories import summaries
 
-    found = Chat.objects.filter(pk=chat).first()
+    found = Chat.objects.filter(pk=chat, owner__is_active=True).first()
     if found and (asked or load_setup(found).settings.summaries):
-        summaries.summarize(found, ending=ending)
+        summaries.summarize(found, ending=ending, payee=payee)

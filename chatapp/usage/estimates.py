@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from chatapp.chats.models import Chat
 from chatapp.connections.models import Connection
-from chatapp.usage.models import Call
+from chatapp.usage.models import Call, Purpose
 from providers.types import ChatRequest, Usage
 
 TYPICAL_REPLY = 300
@@ -43,7 +43,9 @@ def estimate(connection: Connection, request: ChatRequest, *, warm: bool) -> Dec
 
 def is_warm(chat: Chat, connection: Connection) -> bool:
     """Whether the provider probably still holds this chat's prompt."""
-    newest = Call.objects.filter(chat=chat, prompt__gt=0).order_by("-id")
+    # These may have sent a few messages alone, which warms nothing.
+    apart = (Purpose.EXTRACTION, Purpose.SUMMARY)
+    newest = Call.objects.filter(chat=chat, prompt__gt=0).exclude(purpose__in=apart).order_by("-id")
     last = newest.values_list("connection_id", "model", "started").first()
     if last is None or last[:2] != (connection.pk, connection.model):
         return False
