@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -21,6 +22,7 @@ from chatapp.replies import leases
 from chatapp.replies.events import announce
 from chatapp.site.queries import CompiledOnce
 from chatapp.turns.setup import load_setup, persona_for
+from chatapp.turns.state import TurnState
 
 WRITERS = (Speaker.USER, Speaker.NARRATOR, Speaker.OUT_OF_CHARACTER)
 
@@ -53,6 +55,8 @@ def send(chat: Chat, text: str, *, send_id: UUID, follows: int | None, speaker: 
             end = tree.append(chat, end, send_id=send_id, **typed_text.fields(load_setup(chat), end, speaker, text))
         elif seen and seen.speaker != Speaker.CHARACTER and not seen.hidden:
             return tree.append(chat, end, **_reply_fields(chat, send_id))
+        elif seen and seen.status != Status.DONE and not seen.hidden and _brought_nothing(seen):
+            return _try_again(seen, send_id)
         else:
             end = tree.append(chat, end, send_id=send_id, speaker=Speaker.NUDGE)
         return tree.append(chat, end, **_reply_fields(chat))
@@ -65,9 +69,8 @@ def regenerate(message: Message, *, send_id: UUID) -> Message | None:
         if repeated:
             return None
         _require_reply(message)
-        if message.on_path and not (message.text or message.thinking or message.children.exists()):
-            # An attempt that brought nothing is not worth keeping as a swipe.
-            return _update(message, send_id=send_id, created=timezone.now(), tool_rounds=[], **leases.fresh())
+        if _brought_nothing(message):
+            return _try_again(message, send_id)
         return tree.fork(chat, message, **_reply_fields(chat, send_id))
 
 
@@ -91,8 +94,7 @@ def edit(message: Message, text: str) -> None:
         else:
             later_turns = tree.path(chat).filter(depth__gt=message.depth).exclude(speaker=Speaker.CHARACTER)
             if message.on_path and not later_turns.exists():
-                # Nothing rests on its notes yet, so the next reply chooses them for the new text.
-                _update(message, text=fields["text"], notes=None, state=fields["state"])
+                _update(message, text=fields["text"], state=_state_after_edit(message.state, fields["state"]))
             else:
                 _update(message, text=fields["text"])
         Chat.objects.filter(pk=chat.pk).update(edits=F("edits") + 1)
@@ -197,7 +199,27 @@ def _changing(chat: Chat, send_id: UUID | None, message: Message | None = None) 
 
 def _edited(message: Message, text: str) -> dict[str, Any]:
     fields = typed_text.fields(load_setup(message.chat), message.parent, message.speaker, text, editing=True)
+    if message.speaker == Speaker.CHARACTER and message.state:
+        # A greeting's macros ran when it was stored, and are not in the text that was edited.
+        fields["state"] = _state_after_edit(message.state, fields["state"])
     return {**fields, "name": message.name}
+
+
+def _state_after_edit(old: dict[str, Any] | None, new: dict[str, Any] | None) -> dict[str, Any] | None:
+    """What the turn had done stands, with any variables that the new text sets."""
+    if old is None:
+        return new
+    state, typed = TurnState(**old), TurnState(**new or {}).typed
+    return replace(state, variables=state.variables | typed, typed=state.typed | typed, edited=True).to_json()
+
+
+def _brought_nothing(reply: Message) -> bool:
+    """Such an attempt is not worth keeping as a swipe."""
+    return reply.on_path and not (reply.text or reply.thinking or reply.children.exists())
+
+
+def _try_again(reply: Message, send_id: UUID) -> Message:
+    return _update(reply, send_id=send_id, created=timezone.now(), tool_rounds=[], **leases.fresh())
 
 
 def _reply_fields(chat: Chat, send_id: UUID | None = None) -> dict[str, Any]:

@@ -6,14 +6,12 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from chatapp.prompt.values import STANDARD_PROMPTS, PresetPrompt, PromptList, Slot
-
-_MARKERS = frozenset(Slot) - {Slot.MAIN, Slot.POST_HISTORY}
+from chatapp.prompt.values import MARKERS, STANDARD_PROMPTS, PresetPrompt, PromptList
 
 
 def is_marker(identifier: str) -> bool:
     """Whether the prompt only marks a place for the card, the lore or the chat, and has no text of its own."""
-    return identifier in _MARKERS
+    return identifier in MARKERS
 
 
 def prompt_row(prompt: PresetPrompt, *, name: str = "", enabled: bool = True) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 from chatapp.prompt.kinds import Kind
-from chatapp.prompt.values import Card, Piece, PresetPrompt, PromptList, Slot
+from chatapp.prompt.values import MARKERS, USUAL_ORDER, Card, Piece, PresetPrompt, PromptList, Slot
 
 _EXAMPLE_START = re.compile(r"<START>", re.IGNORECASE)
 
@@ -33,8 +33,14 @@ class Arrangement:
     after: list[Piece] = field(default_factory=list)
 
 
-def arrange(prompts: PromptList, card: Card, lore: PlacedLore, generation: str) -> Arrangement:
-    """Macros are left as they are. `lore` is in ascending order."""
+def arrange(
+    prompts: PromptList, card: Card, lore: PlacedLore, generation: str, *, card_first: bool = False
+) -> Arrangement:
+    """Macros are left as they are. `lore` is in ascending order.
+
+    With `card_first`, the card, persona and lore come before the history even where the preset lists them after it.
+    """
+    inside: list[tuple[int, Piece]] = []
     arranged = Arrangement()
     around = arranged.before
     for prompt in prompts.prompts:
@@ -44,12 +50,14 @@ def arrange(prompts: PromptList, card: Card, lore: PlacedLore, generation: str) 
             pieces = [piece for piece in _fill(prompt, prompts, card, lore) if piece.text.strip()]
             if prompt.triggers:
                 pieces = [replace(piece, cause="triggers") for piece in pieces]
-            if prompt.depth is None:
-                around += pieces
+            if prompt.depth is not None:
+                inside += [(prompt.order, replace(piece, depth=prompt.depth)) for piece in pieces]
+            elif card_first and prompt.identifier in MARKERS:
+                arranged.before += pieces
             else:
-                arranged.inside += [replace(piece, depth=prompt.depth) for piece in pieces]
-    arranged.inside += [piece for piece in _insertions(card, lore) if piece.text.strip()]
-    arranged.inside.sort(key=lambda piece: -piece.depth)
+                around += pieces
+    inside += [(USUAL_ORDER, piece) for piece in _insertions(card, lore) if piece.text.strip()]
+    arranged.inside = [piece for _order, piece in sorted(inside, key=lambda item: (-item[1].depth, item[0]))]
     return arranged
 
 

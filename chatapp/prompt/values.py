@@ -7,6 +7,7 @@ from typing import Literal
 from chatapp.prompt.kinds import Kind
 
 AuthoredRole = Literal["system", "user", "assistant"]
+USUAL_ORDER = 100
 
 
 class Slot(StrEnum):
@@ -24,13 +25,17 @@ class Slot(StrEnum):
     POST_HISTORY = "jailbreak"
 
 
+# These only mark a place, and have no text of their own.
+MARKERS = frozenset(Slot) - {Slot.MAIN, Slot.POST_HISTORY}
+
+
 @dataclass(frozen=True, slots=True)
 class PresetPrompt:
     identifier: str  # A Slot, or any other name for a prompt with its own text.
     text: str = ""
     role: AuthoredRole = "system"
     depth: int | None = None  # Set if it sits inside the history, this many messages from the end.
-    order: int = 100
+    order: int = USUAL_ORDER  # Among those at one depth, a higher one is nearer the end.
     triggers: tuple[str, ...] = ()  # The kinds of generation that it is for; empty means all.
     forbid_overrides: bool = False
 

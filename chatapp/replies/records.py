@@ -25,6 +25,8 @@ from providers.types import Finished, ProviderError, Usage
 
 SCALE_MARGIN = 1.02
 LARGEST_SCALE = 4
+# In a shorter prompt, what a provider adds to every request would pass for its way of counting.
+TELLING_TOKENS = 500
 
 logger = logging.getLogger(__name__)
 
@@ -56,8 +58,7 @@ def begin(live: LiveReply, *, steer: str, layout: str | None, overflowed: bool) 
             Message.objects.filter(pk=plan.fresh_turn.pk).update(notes=notes, state=plan.state.to_json())
             keep_global_variables(setup.user, plan.scope)
         if plan.checkpoint.pk is None and (parent := reply.parent):
-            # Taken above the user's message, so that an edit of that message finds the same window.
-            plan.checkpoint.at_id = (plan.fresh_turn and parent.parent_id) or parent.pk
+            plan.checkpoint.at_id = _holder_of_step(plan, parent)
             plan.checkpoint.save()
     return Attempt(reply, setup, connection, plan, call)
 
@@ -68,7 +69,8 @@ def close(attempt: Attempt, *, text: str, thinking: str, problem: str | None, er
     close_call(attempt.call, attempt.usage, problem=problem, text=text, thinking=thinking)
     if error and error.context:
         attempt.connection.note_context(error.context)
-    if counted := (attempt.usage and attempt.usage.prompt) or (error and error.prompt_tokens):
+    counted = (attempt.usage and attempt.usage.prompt) or (error and error.prompt_tokens)
+    if counted and (error or plan.tokens >= TELLING_TOKENS or counted > attempt.setup.context // 4):
         scale = round(min(max(1.0, SCALE_MARGIN * counted / plan.tokens), LARGEST_SCALE), 2)
         if scale != chat.token_scale:
             Chat.objects.filter(pk=chat.pk).update(token_scale=scale)
@@ -108,6 +110,17 @@ def finish(live: LiveReply, attempt: Attempt | None, status: Status, error: str)
         except Exception:
             # Memory never blocks chatting, and the night's run picks up what was missed.
             logger.exception("Memory could not follow reply %d.", live.pk)
+
+
+def _holder_of_step(plan: Plan, answered: Message) -> int:
+    """The message above the user's, so that an edit of theirs finds the same window, unless that would do harm."""
+    if not plan.fresh_turn or answered.parent_id is None:
+        return answered.pk
+    earlier = plan.ledger.history.checkpoint
+    would_be_hidden = earlier is not None and earlier.at_id == answered.pk
+    pushes_all_out = plan.checkpoint.first_depth >= answered.depth
+    other_branches = Message.objects.filter(parent=answered.parent_id).exclude(pk=answered.pk)
+    return answered.pk if would_be_hidden or pushes_all_out or other_branches.exists() else answered.parent_id
 
 
 def _run_output_scripts(reply: Message, attempt: Attempt) -> None:

@@ -13,8 +13,17 @@ from chatapp.turns.scopes import scratch
 from chatapp.turns.setup import Setup
 
 
-def ledger_frame(setup: Setup, constants: PlacedLore, scope: Scope, generation: str) -> Frame:
-    arranged = arrange(setup.prompts, setup.card, constants, generation)
+def ledger_frame(
+    setup: Setup,
+    constants: PlacedLore,
+    scope: Scope,
+    generation: str,
+    *,
+    passing: Iterable[Piece] = (),
+    frozen: Iterable[Piece] = (),
+) -> Frame:
+    """`passing` and `frozen` are the active lore. The frozen is sent as notes, and is here only to set variables."""
+    arranged = arrange(setup.prompts, setup.card, constants, generation, card_first=True)
     steady = [piece for piece in arranged.before if not piece.cause]
     splits = list(zip(steady, split_head([piece.text for piece in steady], scope), strict=True))
     head = [replace(piece, text=split.stable.strip()) for piece, split in splits if split.stable.strip()]
@@ -22,7 +31,9 @@ def ledger_frame(setup: Setup, constants: PlacedLore, scope: Scope, generation: 
         replace(piece, text=split.volatile, cause=", ".join(split.causes)) for piece, split in splits if split.volatile
     ]
     late = [*(piece for piece in arranged.before if piece.cause), *arranged.inside, *arranged.after]
-    return Frame(_wording(setup.prompts, scope), head, [*moved, *expanded(late, scope)])
+    wording = _wording(setup.prompts, scope)
+    expanded(frozen, scope)
+    return Frame(wording, head, [*expanded(passing, scope), *moved, *expanded(late, scope)])
 
 
 def authored_frame(setup: Setup, lore: PlacedLore, scope: Scope, generation: str) -> Frame:

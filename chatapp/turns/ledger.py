@@ -43,6 +43,10 @@ class Ledger:
         """`answering` is the reply in progress, if it already has text or tool rounds."""
         lines = [line for line in self.history.lines if line.depth >= checkpoint.first_depth]
         lines += [answering] if answering else []
+        if not self.setup.settings.agentic:
+            # A model without tools may refuse a request that holds their calls.
+            plain = (line._replace(tool_rounds=[]) if line.tool_rounds else line for line in lines)
+            lines = [line for line in plain if line.is_sent]
         # A turn without text counts only once something has answered it.
         self.lines = [
             line

@@ -30,6 +30,5 @@ def tail_pieces(user: User, character: Character | None = None, preset: Preset |
     setup = Setup(Chat(pk=0, owner=user, character=character, persona=persona_for(user, character), preset=preset))
     scope = scope_for(setup, now=timezone.now(), seed="overhead", variables={})
     lore = TurnLore(setup, scope, Lineage(), as_authored=False)
-    frame = framing.ledger_frame(setup, lore.head(), scope, "normal")
-    tail = [*framing.expanded(lore.passing(lore.at_rest), scope), *frame.tail]
-    return [TailPiece(piece.kind, piece.cause, count_tokens(piece.text), piece.source) for piece in tail]
+    frame = framing.ledger_frame(setup, lore.head(), scope, "normal", passing=lore.passing(lore.at_rest))
+    return [TailPiece(piece.kind, piece.cause, count_tokens(piece.text), piece.source) for piece in frame.tail]

@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
+from typing import Any
 
 from django.db.models import Count, Q
 from django.utils import timezone
@@ -117,7 +118,7 @@ def request_of(setup: Setup, sections: tuple[Section, ...]) -> ChatRequest:
         sections,
         reserve=setup.reserve,
         sampling=setup.sampling,
-        stop=tuple(setup.preset.stop) if setup.preset else (),
+        stop=setup.stop,
         thinking=setup.settings.thinking,
         tools=tuple(TOOLS) if setup.settings.agentic else (),
         session=setup.session,
@@ -141,9 +142,12 @@ class _Planner:
         if asking.unsent:
             lines.append(asking.unsent)
         self.turn = lines[-1] if lines and not lines[-1].is_reply else None
+        own = self._state_of_turn()
+        if self.turn and own.edited and asking.answering is None:
+            self.turn = lines[-1] = self.turn._replace(notes=None)
         self.is_fresh = self.turn is not None and self.turn.notes is None and asking.answering is None
 
-        before = self._state_before()
+        before = self._state_before(own.typed)
         self.scope = scope_for(setup, now=asking.now, seed=asking.seed, variables=before.variables, lines=lines)
         self.lore = TurnLore(setup, self.scope, self.history.line, as_authored=self.layout == "authored")
         scanned = [*lines, asking.answering] if asking.answering and asking.answering.seams else lines
@@ -189,21 +193,29 @@ class _Planner:
         setup, scope, lore, generation = self.setup, self.scope, self.lore, self.asking.generation
         scope.outlets = self.scan.outlets()
         if lore.as_authored:
-            frame, passing = framing.authored_frame(setup, lore.placed(self.scan), scope, generation), []
+            frame = framing.authored_frame(setup, lore.placed(self.scan), scope, generation)
         else:
-            frame = framing.ledger_frame(setup, lore.head(), scope, generation)
-            passing = framing.expanded(lore.passing(self.scan), scope)
+            passing, frozen = lore.passing(self.scan), lore.frozen_with_macros(self.scan)
+            frame = framing.ledger_frame(setup, lore.head(), scope, generation, passing=passing, frozen=frozen)
         steer = framing.expanded([Piece(Kind.STEER, self.asking.steer)], scope)
-        return replace(frame, tail=[*passing, *frame.tail, *steer])
+        return replace(frame, tail=[*frame.tail, *steer])
 
-    def _state_before(self) -> TurnState:
+    def _state_of_turn(self) -> TurnState:
+        """What is stored with the message that is being answered."""
+        last = self.asking.last
+        if last is None or self.turn is None or self.asking.unsent:
+            return TurnState()
+        # Deleted or hidden messages may lie between it and the reply.
+        message = last if last.pk == self.turn.pk else Message.objects.only("state").get(pk=self.turn.pk)
+        return TurnState(**message.state or {})
+
+    def _state_before(self, typed: dict[str, Any]) -> TurnState:
         """The last turn's state, with the messages and the variables that have come since."""
         last, line = self.asking.last, self.history.line
         if last is None:
             return TurnState(messages=len(self.history.lines))
         depth = self.turn.depth if self.turn else last.depth + 1
         before = state_before(line, depth)
-        typed = last.state.get("typed", {}) if last.state and self.turn and self.turn.pk == last.pk else {}
         lines = self.history.lines
         if lines and lines[0].depth <= before.counted_to + 1:
             since = [each for each in lines if each.depth > before.counted_to and each.speaker != Speaker.NUDGE]

@@ -18,7 +18,7 @@ from chatapp.macros.volatility import is_volatile
 from chatapp.prompt.arrangement import Place, PlacedLore, as_examples
 from chatapp.prompt.kinds import Kind
 from chatapp.prompt.notes import AGAIN, Note, NoteKind
-from chatapp.prompt.values import Piece
+from chatapp.prompt.values import Piece, Slot
 from chatapp.turns.history import Line
 from chatapp.turns.scopes import scope_for, scratch
 from chatapp.turns.setup import Setup
@@ -125,6 +125,11 @@ class TurnLore:
         entries = (entry for entry in _placeable(scan) if entry.id not in self.in_head)
         return [self._as_note(entry) for entry in entries if not self._is_resident(entry)]
 
+    def frozen_with_macros(self, scan: Scan) -> list[Piece]:
+        """The active entries that are sent as notes, and might set a variable."""
+        entries = (entry for entry in _placeable(scan) if has_macros(entry.content))
+        return [self._piece(entry) for entry in entries if self._may_be_frozen(entry)]
+
     def arrivals(self, scan: Scan, ledger: "Ledger") -> list[Note]:
         """The active, resident entries that the window lacks."""
         notes = []
@@ -150,7 +155,14 @@ class TurnLore:
         comes_and_goes = entry.passing and replace(entry, position=Position.BEFORE_CHARACTER).passing
         if entry.position == Position.OUTLET or comes_and_goes or _is_last_word(entry):
             return False
+        if entry.position in NEAR_THE_END and not self._head_takes_late_lore:
+            return False
         return self._book_is_resident(entry) if entry.resident is None else entry.resident
+
+    @cached_property
+    def _head_takes_late_lore(self) -> bool:
+        """It borrows the place after the card, which a preset may have switched off."""
+        return any(prompt.identifier == Slot.LORE_AFTER for prompt in self.setup.prompts.prompts)
 
     def _book_is_resident(self, entry: LoreEntry) -> bool:
         resident = self.books[entry.book_id].resident

@@ -15,6 +15,8 @@ from chatapp.chats.models import Chat
 from chatapp.connections.access import default_connection, usable_connections
 from chatapp.connections.models import Connection
 from chatapp.lore.books import AttachedBook, books_for
+from chatapp.macros.expand import expand
+from chatapp.macros.scope import Scope
 from chatapp.personas.access import default_persona
 from chatapp.personas.models import Persona
 from chatapp.preferences.declared import Settings
@@ -109,7 +111,16 @@ class Setup:
 
     @property
     def sampling(self) -> dict[str, Any]:
-        return self.preset.sampling if self.preset else {}
+        sampling: dict[str, Any] = self.preset.sampling if self.preset else {}
+        if "max_tokens" in sampling:
+            # Some servers refuse a request whose prompt and output limit together pass the context.
+            return sampling | {"max_tokens": min(sampling["max_tokens"], self.largest_reserve)}
+        return sampling
+
+    @property
+    def stop(self) -> tuple[str, ...]:
+        stops = self.preset.stop if self.preset else ()
+        return tuple(expand(stop, Scope(self.char_name, self.user_name)) for stop in stops)
 
     @cached_property
     def context(self) -> int:
@@ -121,7 +132,11 @@ class Setup:
     def reserve(self) -> int:
         usual = min(self.context // 8, LARGEST_DEFAULT_RESERVE)
         wanted: int = self.settings.reply_reserve or self.sampling.get("max_tokens") or usual
-        return min(wanted, self.context // 2)
+        return min(wanted, self.largest_reserve)
+
+    @property
+    def largest_reserve(self) -> int:
+        return self.context // 2
 
     @property
     def capacity(self) -> int:

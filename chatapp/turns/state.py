@@ -21,6 +21,7 @@ class TurnState:
     replies: int = 0
     counted_to: int = -1
     greeting: int = 0  # Which of the card's greetings the branch starts with.
+    edited: bool = False  # Its notes were chosen for an earlier text, so another reply to it chooses them again.
 
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value or name == "counted_to"}

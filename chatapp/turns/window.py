@@ -25,7 +25,7 @@ def current(setup: Setup, history: History) -> Checkpoint:
     """The checkpoint in force, or an unsaved one that keeps everything read."""
     if history.checkpoint and not history.unplaced:
         return history.checkpoint
-    start = history.lines[0].depth if history.unplaced else 0
+    start = history.lines[0].depth if history.unplaced and history.lines else 0
     return _checkpoint(setup, start, [])
 
 

@@ -133,3 +133,10 @@ def test_a_deleted_message_is_erased_once_it_cannot_be_undone(story):
     ]
     with pytest.raises(Refused, match="too long ago"):
         actions.undo_delete(message)
+
+
+def test_sending_nothing_after_a_failure_tries_that_reply_again(story, provider):
+    provider.script("")
+    failed = story.say("One.")
+    assert story.say("").pk == failed.pk
+    assert provider.requests[1].raw == provider.requests[0].raw

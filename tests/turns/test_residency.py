@@ -189,3 +189,19 @@ def test_timers_follow_the_branch(story, provider):
     assert BELL in provider.requests[-1].text
     story.branch(story.path[1], "A horn?")
     assert BELL not in provider.requests[-1].text
+
+
+def test_mending_a_typo_keeps_the_lore_that_the_message_brought(story, bell, provider):
+    story.say("Is taht a bell?")
+    actions.edit(story.path[-2], "Is that a bell?")
+    story.say("Two.")
+    assert provider.requests[1].text.count(BELL) == 1
+
+
+def test_notes_are_chosen_again_once_for_an_edited_message(story, bell, provider):
+    story.say("A horn?")
+    actions.edit(story.path[-2], "A bell?")
+    story.swipe()
+    story.say("Two.")
+    assert provider.requests[2].text.count(BELL) == 1
+    assert breaks(provider.requests[1:]) == []

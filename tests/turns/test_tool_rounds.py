@@ -66,3 +66,18 @@ def test_rounds_are_bounded(story, bell, provider):
     assert "Answer now" in provider.requests[-1].body["messages"][-1]["content"]
     assert reply.status == Status.FAILED
     assert "kept searching" in reply.error
+
+
+def test_with_tools_switched_off_their_rounds_are_left_out(story, bell, provider):
+    provider.script("Let me think. ", search("harbour bell"))
+    provider.script("Old Patience.")
+    story.say("What rings?")
+    provider.answer = lambda request: [search("harbour bell", len(provider.requests))]
+    assert story.say("And then?").status == Status.FAILED
+    provider.answer = lambda request: "Nothing."
+    story.set(agentic=False)
+    story.say("Well?")
+    assert provider.requests[-1].body["messages"][-2:] == [
+        {"role": "assistant", "content": "Let me think. Old Patience."},
+        {"role": "user", "content": "And then?\n\nWell?"},
+    ]

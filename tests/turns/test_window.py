@@ -3,12 +3,17 @@ from itertools import pairwise
 import pytest
 from django.db import connection as database
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from chatapp.chats import actions, tree
 from chatapp.chats.models import Message, Speaker, Status
+from chatapp.replies import records
+from chatapp.replies.live import LiveReply
+from chatapp.turns.asides import resident_entries
 from chatapp.turns.planning import preview
 from chatapp.turns.window import first_depth
 from providers.tokens import count_tokens
+from providers.types import Usage
 from tests.turns.helpers import breaks, head
 
 SENTENCE = "The salt ran white to the edge of the sky. "  # Eleven tokens.
@@ -156,3 +161,42 @@ def test_a_larger_context_brings_dropped_turns_back(story, provider, use_context
     story.say("Two.")
     assert "Well met." in provider.requests[-1].text
     assert breaks(provider.requests[-2:]) == []
+
+
+@pytest.mark.parametrize("sentences", [230, 318])
+def test_a_step_on_an_abandoned_branch_leaves_the_other_alone(story, provider, use_context, sentences):
+    use_context(4096)
+    provider.answer = lambda request: SENTENCE * 15
+    for number in range(9):
+        story.say(f"Turn {number}.")
+    original = story.path[-2]
+    story.branch(original, SENTENCE * sentences)
+    assert first_depth(story.chat) > 0
+    actions.select(original)
+    story.say("Next.")
+    assert "Turn 0." in provider.requests[-1].text
+
+
+def test_a_shorter_branch_gets_back_the_story_that_a_huge_message_pushed_out(story, provider, use_context):
+    use_context(4096)
+    story.say("One.")
+    story.say(SENTENCE * 330)
+    assert "One." not in provider.requests[-1].text
+    story.branch(story.path[-2], "In short, salt.")
+    assert "One." in provider.requests[-1].text
+
+
+def test_a_larger_context_copes_with_a_chat_whose_messages_are_all_deleted(story, provider, use_context):
+    use_context(4096)
+    fill_until_step(story, provider)
+    tree.path(story.chat).update(deleted_at=timezone.now())
+    use_context(32768)
+    assert resident_entries(story.chat) == []
+
+
+def test_what_a_provider_adds_to_a_short_prompt_is_not_taken_for_its_way_of_counting(story):
+    reply = story.begin("One.")
+    attempt = records.begin(LiveReply(reply.pk, reply.chat_id, reply.lease), steer="", layout=None, overflowed=False)
+    attempt.usage = Usage(prompt=attempt.plan.tokens + 200, output=1)
+    records.close(attempt, text="Yes.", thinking="", problem=None, error=None)
+    assert story.chat.token_scale == 1
