@@ -154,7 +154,10 @@ def remember(request: SignedInRequest, message_id: int) -> HttpResponse:
     message = access_message(request.user, message_id)
     chat = message.chat
     said = f"{message.name}: {message.text}" if message.name else message.text
-    initial = {"text": " ".join(said.split())[:LONGEST_FACT], "date": actions.today(chat.owner, message.created)}
+    initial = {
+        "text": " ".join(said.replace("*", "").split())[:LONGEST_FACT],
+        "date": actions.today(chat.owner, message.created),
+    }
     form = FactForm(request.POST if request.method == "POST" else None, initial=initial)
     if form.is_valid():
         actions.remember(chat, source=message, **form.given())

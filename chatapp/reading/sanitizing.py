@@ -94,5 +94,9 @@ def _cleaner(remote_images: bool) -> nh3.Cleaner:
         filter_style_properties=_STYLES,
         url_schemes={"http", "https", "mailto", "data"},
         link_rel="noopener noreferrer nofollow",
-        set_tag_attribute_values={"a": {"target": "_blank"}, "img": {"referrerpolicy": "no-referrer"}},
+        set_tag_attribute_values={
+            "a": {"target": "_blank"},
+            "img": {"referrerpolicy": "no-referrer"},
+            "table": {"tabindex": "0"},  # A wide one scrolls, which a keyboard must be able to do too.
+        },
     )

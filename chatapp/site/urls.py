@@ -20,6 +20,11 @@ urlpatterns = [
     path("admin/login/", login_not_required(RedirectView.as_view(pattern_name="accounts:sign_in", query_string=True))),
     # The admin's shortcut would tell any member the address of any object, an invitation's included.
     path("admin/r/<path:rest>", views.nothing),
+    # The admin is only the lore editor, so its own front pages have nothing to add.
+    *(
+        path(f"admin/{page}", RedirectView.as_view(pattern_name="admin:lorebook_book_changelist"))
+        for page in ("", "lorebook/", "search/", "password_change/done/")
+    ),
     path("admin/", admin.site.urls),
     path("characters/", include("chatapp.characters.urls")),
     path("connections/", include("chatapp.connections.urls")),

@@ -70,7 +70,7 @@ class BookAdmin(OwnedAdmin):
 
     @admin.display(description=_("in all my chats"))
     def used_everywhere(self, book: Any) -> str:
-        return str(_("Yes") if book.everywhere else _("No"))
+        return format_html('<span class="badge accent">{}</span>', _("Yes")) if book.everywhere else str(_("No"))
 
     @admin.display(description=_("lorebook"))
     def settings_link(self, book: Book) -> str:

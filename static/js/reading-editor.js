@@ -2,7 +2,7 @@
 
 import { box, fit, isTouch, recall, remember } from "./reading-composer.js";
 import { newId, request } from "./reading-socket.js";
-import { idOf, followIfAtEnd } from "./reading-transcript.js";
+import { follow, followIfAtEnd, idOf } from "./reading-transcript.js";
 import { toast } from "./site.js";
 
 export async function edit(passage) {
@@ -33,8 +33,13 @@ export async function edit(passage) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     const command = { do: event.submitter?.value ?? "edit", id, message, text: field.value };
+    function done() {
+      close();
+      // A branch ends at this message, and its reply is what the reader waits for.
+      if (command.do === "edit_as_branch") follow();
+    }
     if (command.do === "edit" && command.text === source) close();
-    else request(command).then(close, (error) => toast(error.message));
+    else request(command).then(done, (error) => toast(error.message));
   });
 
   passage.querySelector("header").after(form);

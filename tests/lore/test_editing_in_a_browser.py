@@ -47,7 +47,7 @@ def test_a_members_edit_and_residency_reach_the_next_request_and_nobody_else(sit
 
     other = open_page("carol")
     assert other.goto(entry_url).status == 404
-    for url in ("/admin/lorebook/book/", "/admin/lorebook/entry/", "/admin/"):
+    for url in ("/admin/lorebook/book/", "/admin/lorebook/entry/"):
         other.goto(url)
         expect(other.locator("body")).not_to_contain_text("Marsh")
         expect(other.locator("body")).not_to_contain_text("The bell")

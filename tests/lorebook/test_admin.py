@@ -41,7 +41,7 @@ def test_nobody_sees_another_users_book_not_even_the_administrator(book, bob_cli
     entry = book.entries.first()
     submit(bob_client, entry.get_absolute_url(), title="Marsh secret")
     lookup = "/admin/autocomplete/?app_label=lorebook&model_name=entry&field_name=book&term=M"
-    for url in (BOOKS, ENTRIES, f"{ENTRIES}?q=About", f"{ENTRIES}add/", lookup, "/admin/"):
+    for url in (BOOKS, ENTRIES, f"{ENTRIES}?q=About", f"{ENTRIES}add/", lookup):
         assert "Marsh" not in alice_client.get(url, follow=True).text
         assert "Marsh" in bob_client.get(url, follow=True).text
     pages = [f"{BOOKS}{book.pk}/{page}/" for page in ("change", "history", "delete", "try", "export")]

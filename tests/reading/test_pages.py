@@ -113,3 +113,17 @@ def test_a_mangled_address_still_opens(story, alice_client, number):
     assert alice_client.get(story.chat.get_absolute_url(), {"at": number}).status_code == 200
     assert alice_client.get("/search/", {"q": "met", "before": number, "chat": number}).status_code == 200
     assert alice_client.get("/", {"page": number}).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("title", "shown"),
+    [
+        ("Maren - 2025-01-02@17h17m54s489ms", "Maren - 2025-01-02"),
+        ("Maren - 2023-5-21 @9h 07m 04s 21ms", "Maren - 2023-5-21"),
+        ("Meet me @9h", "Meet me @9h"),
+    ],
+)
+def test_a_title_is_shown_without_the_clock_reading_of_its_file_name(story, alice_client, title, shown):
+    story.update(title=title)
+
+    assert f">{shown}</a>" in alice_client.get("/").text

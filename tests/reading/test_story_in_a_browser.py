@@ -144,3 +144,13 @@ Script.objects.create(owner=user, name="Health", find=r"/HP:(\d+)/g", replacemen
     chat.page.get_by_label("Pictures from other sites").select_option("True")
     with chat.page.expect_request(f"{provider.url}/map.png"):
         chat.page.get_by_role("button", name="Save").click()
+
+
+def test_the_page_follows_the_reply_to_a_message_sent_as_a_branch(open_chat, provider, device):
+    chat = open_chat(device, history=30)
+    provider.script("A long way.\n\n" * 40)
+
+    chat.message("Line 15.").get_by_role("button", name="Edit").click()
+    chat.page.get_by_role("button", name="Send as a new branch").click()
+
+    expect(chat.last.locator(".reply-usage")).to_be_in_viewport()

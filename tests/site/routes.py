@@ -13,7 +13,7 @@ PERSONAL = {
     *named("accounts", "sign_out account leave"),
     *named("admin", "index search logout password_change password_change_done autocomplete jsi18n app_list"),
     *named("admin", "lorebook_book_changelist lorebook_book_add lorebook_entry_changelist lorebook_entry_add"),
-    "admin/password_change/",
+    *(f"admin/{page}" for page in ("", "lorebook/", "search/", "password_change/", "password_change/done/")),
     *named("characters", "gallery new import starters"),
     *named("connections", "list new add"),
     *named("memories", "list"),

@@ -17,7 +17,7 @@ def test_pages_run_only_our_scripts_and_load_nothing_remote(bob_client):
 
 
 def test_the_admin_may_evaluate_but_not_run_inline_scripts(bob_client):
-    assert "script-src 'self' 'unsafe-eval';" in bob_client.get("/admin/")[CSP]
+    assert "script-src 'self' 'unsafe-eval';" in bob_client.get("/admin/lorebook/book/")[CSP]
 
 
 def test_allowing_remote_images_allows_nothing_else(bob_client):

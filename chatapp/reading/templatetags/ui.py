@@ -1,6 +1,7 @@
 """Tags and filters that any page may use."""
 
 import html
+import re
 from datetime import datetime
 
 from django import template
@@ -28,6 +29,12 @@ def icon(name: str) -> SafeString:
 def plain(text: str | None) -> str:
     """Story text without its markup, for a one-line preview."""
     return " ".join(html.unescape(strip_tags(markup.render(text or ""))).replace("*", "").split())
+
+
+@register.filter
+def untimed(title: str) -> str:
+    """A chat's title without the clock reading that ends SillyTavern's file names, as in `@17h17m54s489ms`."""
+    return re.sub(r" ?@\d\d?h ?\d\d?m ?\d\d?s( ?\d+ms)?$", "", title)
 
 
 @register.filter(expects_localtime=True)
