@@ -1,38 +1,24 @@
 """Walks every URL and socket route with one person's ids, as everyone else."""
 
-import re
-
 import pytest
 from channels.testing import WebsocketCommunicator
 from django.apps import apps
 from django.conf import settings
-from django.contrib.contenttypes.models import ContentType
 from django.db import transaction
 from django.test import Client
-from django.urls import get_resolver
 
-from chatapp.accounts.models import Invitation, User
+from chatapp.accounts.models import User
 from chatapp.accounts.sockets import SIGNED_OUT
 from chatapp.reading.consumer import NO_SUCH_CHAT
 from chatapp.reading.routing import socket_urlpatterns
 from chatapp.site.asgi import application
 from tests.conftest import signed_in
 from tests.site import routes
+from tests.site.addresses import Addresses, walk
 from tests.support.belongings import MARK, give_everything
 
 pytestmark = pytest.mark.django_db(transaction=True)
-PARAMETER = re.compile(r"\(\?P<(\w+)>.*?\)|<(?:\w+:)?(\w+)>")
 METHODS = ("get", "post", "delete")
-
-
-def walk(patterns=None, prefix="", namespace=""):
-    """Each route's name and pattern."""
-    for route in get_resolver().url_patterns if patterns is None else patterns:
-        pattern = prefix + str(route.pattern)
-        if hasattr(route, "url_patterns"):
-            yield from walk(route.url_patterns, pattern, f"{route.namespace}:" if route.namespace else namespace)
-        else:
-            yield (namespace + route.name if route.name else pattern), pattern
 
 
 def test_every_route_is_known():
@@ -43,25 +29,10 @@ def test_every_route_is_known():
     assert {str(route.pattern) for route in socket_urlpatterns} == routes.SOCKETS
 
 
-class Walker:
+class Walker(Addresses):
     def __init__(self, things):
-        self.things = things
-        self.ids = {name: thing.pk for name, thing in vars(things).items()}
+        super().__init__(things)
         self.fields = self.ids | dict.fromkeys(("books", "attach"), things.book.pk)
-        self.values = {f"{name}_id": pk for name, pk in self.ids.items()} | {
-            "provider": "custom",
-            "kind": "json",
-            "size": "small",
-            "app_label": "lorebook",
-            "content_type_id": ContentType.objects.get_for_model(Invitation).pk,
-            **dict.fromkeys(("token", "uidb64", "url", "rest"), "x"),
-        }
-
-    def url(self, pattern):
-        kind = re.search(r"\b(book|entry|character|persona)", pattern)
-        about = getattr(self.things, kind[0] if kind else "invitation")
-        values = self.values | {"object_id": about.pk, "name": getattr(about, "picture", "x")}
-        return "/" + PARAMETER.sub(lambda found: str(values[found[1] or found[2]]), pattern).replace("^", "").strip("$")
 
     def urls(self, *kinds):
         return [self.url(pattern) for name, pattern in walk() if any(name in kind for kind in kinds)]

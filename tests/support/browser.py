@@ -23,11 +23,14 @@ def sign_in(page, site, name="alice"):
     return page
 
 
-def serious_violations(page):
-    """What axe finds seriously wrong with the page as it stands."""
-    from axe_playwright_python.sync_playwright import Axe
+def serious_violations(page, rules=None):
+    """What axe finds seriously wrong with the page as it stands, by all its rules or those named."""
+    from axe_playwright_python.base import AXE_SCRIPT
 
-    found = Axe().run(page).response["violations"]
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE_SCRIPT)
+    options = {"resultTypes": ["violations"], "selectors": False} | ({"runOnly": rules} if rules else {})
+    found = page.evaluate("async (options) => (await axe.run(options)).violations", options)
     serious = [rule for rule in found if rule["impact"] in ("serious", "critical")]
     return [(rule["id"], node["html"]) for rule in serious for node in rule["nodes"]]
 
