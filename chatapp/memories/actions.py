@@ -35,7 +35,10 @@ def today(user: User, at: datetime.datetime | None = None) -> datetime.date:
 
 def remember(chat: Chat, text: str, *, source: Message | None = None, **details: Any) -> Fact:
     """A fact in the chat's store. With a source it holds only on that message's branch."""
-    cites = [Citation(chat.pk, source.pk, stores.visible(chat).filter(pk=source.pk).exists())] if source else []
+    cites = []
+    # Resting on a hidden message, it would never be sent.
+    if source and not source.hidden:
+        cites = [Citation(chat.pk, source.pk, stores.visible(chat).filter(pk=source.pk).exists())]
     details.setdefault("date", today(chat.owner, source.created if source else None))
     return add_by_hand(stores.store_of(chat), text, cites=cites, **details)
 

@@ -4,6 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from chatapp.chats import tree
+from chatapp.chats.actions import set_hidden
 from chatapp.jobs.models import Job
 from chatapp.jobs.queue import run_due
 from chatapp.memories import actions as memories
@@ -54,6 +55,13 @@ def test_remembering_a_message_links_it_and_deleting_offers_to_hide_it(alice_cli
     assert "Hide the messages" not in alice_client.post(row, {"do": "hide"}).text
     message.refresh_from_db()
     assert message.hidden
+
+
+def test_a_hidden_message_can_be_remembered_too(alice_client, chat):
+    message = tree.leaf(chat)
+    set_hidden(message, True)
+    alice_client.post(f"/memories/messages/{message.pk}/", {"text": CAT})
+    assert held(chat) == [CAT]
 
 
 def test_an_export_imports_into_another_story_once(teller, alice_client, chat):
