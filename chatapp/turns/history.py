@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -15,6 +16,7 @@ from providers.tokens import count_tokens
 PAGE = 500
 # A context that has grown by this much since the last step is worth one break to fill.
 WIDENING = 1.25
+FEWEST_LINES = 3
 
 
 class Line(NamedTuple):
@@ -67,25 +69,30 @@ def read_history(last: Message | None, *, context: int) -> History:
     if last is None:
         return History(Lineage(), None, [], {})
     branch = tree.lineage(last)
-    history = History(branch, checkpoint_of(branch), [], {})
-    first_depth = history.checkpoint.first_depth if history.checkpoint else 0
-    if history.checkpoint and first_depth and context > history.checkpoint.context * WIDENING:
-        first_depth, history.unplaced = 0, True
+    checkpoint = checkpoint_of(branch)
+    if checkpoint is None or not checkpoint.first_depth:
+        return _read(History(branch, checkpoint, [], {}), 0, last.depth, context)
+    if context <= checkpoint.context * WIDENING:
+        history = _read(History(branch, checkpoint, [], {}), checkpoint.first_depth, last.depth, context)
+        # Unless what pushed the story out has been taken away, and next to nothing is left in view.
+        if len(history.lines) > min(FEWEST_LINES, max(0, last.depth - checkpoint.first_depth)):
+            return history
+    return _read(History(branch, checkpoint, [], {}, unplaced=True), 0, last.depth, context)
 
+
+def _read(history: History, oldest: int, newest: int, context: int) -> History:
     tokens = 0
-    for top in range(last.depth, first_depth - 1, -PAGE):
-        for line in map(Line._make, _newest_first(max(first_depth, top - PAGE + 1), top, *branch)):
-            for entry_id in line.released:
-                history.released.setdefault(entry_id, line.depth)
-            if not line.is_sent:
-                continue
-            if tokens > context:
-                history.unplaced = True
-                break
-            history.lines.append(line)
-            tokens += count_tokens(line.text)
-        if history.unplaced and tokens > context:
+    pages = (_newest_first(max(oldest, top - PAGE + 1), top, *history.line) for top in range(newest, oldest - 1, -PAGE))
+    for line in map(Line._make, chain.from_iterable(pages)):
+        for entry_id in line.released:
+            history.released.setdefault(entry_id, line.depth)
+        if not line.is_sent:
+            continue
+        if tokens > context:
+            history.unplaced = True
             break
+        history.lines.append(line)
+        tokens += count_tokens(line.text)
     history.lines.reverse()
     return history
 

@@ -18,6 +18,7 @@ from chatapp.connections.models import Connection
 from chatapp.lore import meaning
 from chatapp.macros.bounds import MacroLimit
 from chatapp.memories import recall
+from chatapp.site.rates import RateLimit
 from chatapp.turns.planning import preview
 from chatapp.turns.setup import load_setup
 from chatapp.usage.asking import ask
@@ -25,21 +26,22 @@ from chatapp.usage.estimates import is_warm
 from chatapp.usage.models import Purpose
 from providers.types import ChatRequest, ProviderError
 
-# The tab is drawn first, and one that reloads or reconnects soon after finds everything still warm.
+# The tab is drawn first.
 DELAY_SECONDS = 0.2
-WARM_SECONDS = 10
 
 logger = logging.getLogger(__name__)
-_warming: dict[int, asyncio.Task[None]] = {}
+warming: dict[int, asyncio.Task[None]] = {}
+# A tab that reloads or reconnects finds everything still warm.
+_recently = RateLimit(1)
 # One at a time, and not on the thread that sends wait for: indexing a long chat takes seconds.
 _aside = partial(database_sync_to_async, thread_sensitive=False, executor=ThreadPoolExecutor(1, "warm-up"))
 
 
 async def chat_opened(chat: Chat) -> None:
     """Returns at once."""
-    if chat.pk not in _warming:
-        task = _warming[chat.pk] = asyncio.create_task(_warm(chat), context=Context())
-        task.add_done_callback(lambda _task: _warming.pop(chat.pk))
+    if chat.pk not in warming and _recently.allows((chat.pk, chat.created)):
+        task = warming[chat.pk] = asyncio.create_task(_warm(chat), context=Context())
+        task.add_done_callback(lambda _task: warming.pop(chat.pk))
 
 
 async def _warm(chat: Chat) -> None:
@@ -54,7 +56,6 @@ async def _warm(chat: Chat) -> None:
         pass
     except Exception:
         logger.exception("Chat %d could not be warmed.", chat.pk)
-    await asyncio.sleep(WARM_SECONDS)
 
 
 def _prepare_search(chat: Chat) -> tuple[Chat, Connection]:

@@ -200,3 +200,17 @@ def test_what_a_provider_adds_to_a_short_prompt_is_not_taken_for_its_way_of_coun
     attempt.usage = Usage(prompt=attempt.plan.tokens + 200, output=1)
     records.close(attempt, text="Yes.", thinking="", problem=None, error=None)
     assert story.chat.token_scale == 1
+
+
+def test_deleting_what_pushed_the_story_out_brings_it_back(story, provider, use_context):
+    use_context(4096)
+    provider.answer = lambda request: SENTENCE * 15
+    for number in range(5):
+        story.say(f"Turn {number}.")
+    story.say(SENTENCE * 310)
+    assert "Turn 4." not in provider.requests[-1].text
+    actions.delete(story.path[-2])
+    story.say("As I was saying.")
+    story.say("And so.")
+    assert "Turn 0." in provider.requests[-1].text
+    assert breaks(provider.requests[-2:]) == []
