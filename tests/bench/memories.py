@@ -92,7 +92,6 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.environ |= {"LONGTALE_DATA_DIR": folder, "LONGTALE_EMBEDDING_MODEL": "none"}
         os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.site.settings"
-        os.environ.pop("DATABASE_URL", None)
         import django
         from django.core.management import call_command
 

@@ -55,7 +55,6 @@ def measure(folder, chats, messages):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(DJANGO_SETTINGS_MODULE="chatapp.site.settings", LONGTALE_DATA_DIR=folder)
-        os.environ.pop("DATABASE_URL", None)
         django.setup()
         from django.core.management import call_command
 

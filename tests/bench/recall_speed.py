@@ -134,7 +134,6 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(LONGTALE_DATA_DIR=folder, DJANGO_SETTINGS_MODULE="chatapp.site.settings")
-        os.environ.pop("DATABASE_URL", None)
         import django
         from django.core.management import call_command
 
