@@ -30,6 +30,7 @@ def test_a_comparison_its_inspector_and_a_probe_work_on_a_phone(site, open_page,
     page.get_by_label("Your next message").fill("Which way?")
     page.get_by_role("button", name="Write two replies").click()
     hold.wait()
+    expect(page.get_by_text("Writing two replies")).to_be_visible()  # Or the reload could race the redirect.
     page.reload()
     expect(page.get_by_text("Writing two replies")).to_be_visible()
     assert "north" not in page.content()
