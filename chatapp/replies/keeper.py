@@ -15,6 +15,7 @@ from chatapp.replies.events import publish
 from chatapp.replies.live import LiveReply
 
 FRAME_SECONDS = 0.05
+MOST_FRAMES_PER_SECOND = 1500  # For the whole process. Past this, fewer and larger frames arrive sooner.
 SAVE_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
@@ -45,7 +46,7 @@ def drop(reply: LiveReply) -> None:
 
 async def _show_often() -> None:
     while True:
-        await asyncio.sleep(FRAME_SECONDS)
+        await asyncio.sleep(max(FRAME_SECONDS, len(in_flight) / MOST_FRAMES_PER_SECOND))
         for reply in [reply for reply in in_flight if reply.lengths != reply.shown]:
             await publish(reply.chat_id, reply.frame())
 

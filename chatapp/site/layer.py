@@ -2,8 +2,10 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from typing import Any
 
+from channels.exceptions import ChannelFull
 from channels.layers import InMemoryChannelLayer
 
 YEAR = 365 * 24 * 3600
@@ -29,9 +31,15 @@ class EmbeddedLayer(InMemoryChannelLayer):
         await super().group_add(group, channel)
 
     async def group_send(self, group: str, message: dict[str, Any]) -> None:
-        sending = super().group_send(group, message)
+        sending = self._deliver(group, message)
         loop = self._listeners_loop
         if loop and loop.is_running() and loop is not asyncio.get_running_loop():
             await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(sending, loop))
         else:
             await sending
+
+    async def _deliver(self, group: str, message: dict[str, Any]) -> None:
+        # The stock layer starts a task for each listener, though sending never waits.
+        for channel in list(self.groups.get(group, ())):
+            with suppress(ChannelFull):
+                await self.send(channel, message)
