@@ -74,7 +74,7 @@ data:
     name: The Meridian
     entries:
       - comment: The timetable
-        keys: [timetable, stops, next stop, route, stations]
+        keys: [timetable, next stop, route, stations]
         content: >-
           Tonight the train calls at Nether Sallow (11:52), Port Amity (1:07), Saint Orrin's Halt (2:40), Kesh-or-Kessau
           (4:15) and a fifth stop that the timetable gives only as "by request". Each place exists for as long as the
