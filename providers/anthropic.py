@@ -27,7 +27,7 @@ def headers(endpoint: Endpoint) -> dict[str, str]:
 def body(endpoint: Endpoint, request: ChatRequest, *, thinks: bool) -> Json:
     # Most models answer a system message inside the history with an error.
     messages = merge(request.sections, late_system="user")
-    mark(messages)
+    mark(messages, endpoint.profile)
     _rename_foreign_calls(messages)
     marker = cache_control(hour=endpoint.hour_cache)
     limit = int(request.sampling.get("max_tokens") or request.reserve)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from providers.profile import Json
+from providers.profile import Json, Profile
 from providers.types import SECTION_GAP, Role, Section, Thinking, ToolCall
 
 
@@ -52,13 +52,13 @@ def merge(sections: Sequence[Section], *, late_system: Role = "system") -> list[
     return messages
 
 
-def mark(messages: Sequence[Message]) -> None:
-    """Choose at most three places for markers, none of them a reply, on which OpenAI would ignore one.
+def mark(messages: Sequence[Message], profile: Profile) -> None:
+    """Choose at most three places for markers.
 
-    The head's serves other chats and outlives a window step. The last writes this turn. The one before it reads the
-    previous turn's entry, and keeps it alive for an edit of the last message.
+    The head's serves other chats and outlives a window step. The last writes this turn. The one before it is there
+    for an edit of the last message.
     """
-    places = [message for message in messages if message.stable and message.role != "assistant"]
+    places = [each for each in messages if each.stable and (each.role != "assistant" or profile.marks_replies)]
     for message in places[:1] + places[-2:]:
         message.marked = True
 

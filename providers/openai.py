@@ -21,7 +21,7 @@ def body(endpoint: Endpoint, request: ChatRequest, *, thinks: bool) -> Json:
     messages = merge(request.sections)
     marker: Json = {}
     if profile.marker:
-        mark(messages)
+        mark(messages, profile)
         explicit: Json = {profile.marker: {"mode": "explicit"}}
         marker = cache_control(hour=endpoint.hour_cache) if profile.marker == "cache_control" else explicit
     asked = last_asked(messages)

@@ -73,3 +73,8 @@ class Profile:
     @property
     def always_thinks(self) -> bool:
         return self.thinking_off is None
+
+    @property
+    def marks_replies(self) -> bool:
+        """OpenAI ignores a cache marker on a reply, and a gateway may pass it to a host that wants plain text there."""
+        return self.wire == "anthropic"

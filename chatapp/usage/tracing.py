@@ -18,7 +18,7 @@ from chatapp.usage.models import Call, Cause, Trace
 from providers.types import ChatRequest
 
 if TYPE_CHECKING:
-    from providers.profile import CacheRules
+    from providers.profile import Profile
 
 # A cache marker finds an entry that an earlier one wrote at most this many messages back.
 LOOK_BACK = 20
@@ -66,8 +66,8 @@ def compare(
         trace.cause, trace.kind, trace.source = _find(chat_id, previous, before, trace, after, shared, stepped)
         trace.resent = round(shared.resent / previous.ratio)
         trace.matched = round(shared.size / previous.ratio)
-        rules = connection.profile.cache
-        trace.cacheable = _cacheable(rules, previous, before, after, shared, grew=trace.cause == Cause.NONE)
+        grew = trace.cause == Cause.NONE
+        trace.cacheable = _cacheable(connection.profile, previous, before, after, shared, grew=grew)
         warm = at - previous.call.started < timedelta(seconds=connection.cache_lifetime)
         trace.predicted = trace.cacheable if warm else 0
         trace.expired = trace.cacheable - trace.predicted
@@ -160,22 +160,24 @@ def _find(
 
 
 def _cacheable(
-    rules: "CacheRules", previous: Trace, before: Sequence[Mark], after: Sequence[Mark], shared: Overlap, *, grew: bool
+    profile: "Profile", previous: Trace, before: Sequence[Mark], after: Sequence[Mark], shared: Overlap, *, grew: bool
 ) -> int:
     """How many tokens of the shared start the provider's documented rules let it read from its cache."""
-    size = _last_marker(before[: previous.stable], after, shared.sections) if rules.kind == "markers" else shared.size
+    rules, size = profile.cache, shared.size
+    if rules.kind == "markers":
+        size = _last_marker(before[: previous.stable], after, shared.sections, replies=profile.marks_replies)
     tokens = round(size / previous.ratio)
     if rules.holds_reply and grew and previous.call.answer and not previous.call.thinking:
         tokens += previous.call.output or 0
     return tokens - tokens % rules.granularity if tokens >= rules.minimum else 0
 
 
-def _last_marker(stable: Sequence[Mark], after: Sequence[Mark], shared: int) -> int:
-    """Markers have been at the end of the head, and at the end of each user message in its turn."""
+def _last_marker(stable: Sequence[Mark], after: Sequence[Mark], shared: int, *, replies: bool) -> int:
+    """Markers have been at the end of the head, and at the end of each message in its turn."""
     ends = [
         place
         for place in range(1, min(shared, len(stable)) + 1)
-        if stable[place - 1].role != "assistant"
+        if (replies or stable[place - 1].role != "assistant")
         and (place == len(stable) or stable[place].role != stable[place - 1].role)
     ]
     if not ends:

@@ -119,6 +119,12 @@ def test_the_write_price_is_paid_once_for_each_token_and_never_for_the_tail(play
     assert sum(turn.request.bill.written for turn in turns) < turns[-1].request.bill.prompt + one_exchange
 
 
+def test_on_anthropic_an_edit_of_the_last_message_rereads_that_message_alone(play):
+    edit = next(turn for turn in play("anthropic", "claude-sonnet-5-5", "anthropic", tail=False) if turn.kind == "edit")
+    # Its role and the coming reply's take a token each.
+    assert missed(edit) == len(tokenize(edit.request.messages[-1][1])) + 2
+
+
 def test_a_provider_that_caches_only_identical_requests_hits_on_the_swipe_alone(play):
     turns = play("custom", "tale", "identical", tail=False)
     assert [turn.kind for turn in turns if turn.request.bill.cached] == ["swipe"]
