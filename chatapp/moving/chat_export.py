@@ -12,13 +12,14 @@ from django.utils.translation import gettext as _
 
 from chatapp.chats import tree
 from chatapp.chats.models import Chat, Message, Speaker, Status
+from chatapp.memories import summaries
 from chatapp.moving.chat_files import SPEAKER_KEY
 from chatapp.moving.chats import IN_HISTORY, TEXTS
 from chatapp.moving.dates import write_date
 from chatapp.turns.state import state_before
 
 PAGE = 500
-_COLUMNS = ("depth", "parent_id", "on_path", "speaker", "name", "text", "thinking", "created", "hidden", "extra")
+_COLUMNS = ("id", "depth", "parent_id", "on_path", "speaker", "name", "text", "thinking", "created", "hidden", "extra")
 
 
 def json_line(value: Any) -> bytes:
@@ -32,8 +33,10 @@ def file_stem(chat: Chat) -> str:
 def as_jsonl(chat: Chat, **ours: Any) -> Iterator[bytes]:
     """`ours` joins the header's `longtale` part."""
     yield json_line(_header(chat, ours))
+    summary = summaries.latest(chat)
+    told = {summary.message_id: summary.text} if summary and not summary.flagged else {}
     for places in _pages(chat):
-        yield b"".join(json_line(_line(alternatives)) for alternatives in places)
+        yield b"".join(json_line(_line(alternatives, told)) for alternatives in places)
 
 
 def as_markdown(chat: Chat) -> Iterator[bytes]:
@@ -108,8 +111,12 @@ def _header(chat: Chat, ours: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _details(message: Any) -> dict[str, Any]:
+def _details(message: Any, told: dict[int, str]) -> dict[str, Any]:
     extra = dict(message.extra.get("extra", {}))
+    # The summary that came with an import may since have been corrected or deleted.
+    extra.pop("memory", None)
+    if message.id in told:
+        extra["memory"] = told[message.id]
     if message.thinking:
         extra["reasoning"] = message.thinking
     if message.speaker == Speaker.NARRATOR:
@@ -119,9 +126,11 @@ def _details(message: Any) -> dict[str, Any]:
     return {**message.extra, "send_date": write_date(message.created), "extra": extra}
 
 
-def _line(alternatives: list[Any]) -> dict[str, Any]:
+def _line(alternatives: list[Any], told: dict[int, str]) -> dict[str, Any]:
+    """`told` has the summary under the id of the message at which it ends."""
     chosen = next(index for index, message in enumerate(alternatives) if message.on_path)
-    shown, details = alternatives[chosen], _details(alternatives[chosen])
+    all_details = [_details(message, told) for message in alternatives]
+    shown, details = alternatives[chosen], all_details[chosen]
     line = {
         "name": shown.name,
         "is_user": shown.speaker == Speaker.USER or SPEAKER_KEY in details["extra"],
@@ -131,7 +140,7 @@ def _line(alternatives: list[Any]) -> dict[str, Any]:
     }
     if len(alternatives) > 1 or shown.speaker == Speaker.CHARACTER:
         swipes = [message.text for message in alternatives]
-        line |= {"swipe_id": chosen, "swipes": swipes, "swipe_info": [_details(message) for message in alternatives]}
+        line |= {"swipe_id": chosen, "swipes": swipes, "swipe_info": all_details}
     return line
 
 

@@ -10,6 +10,7 @@ from chatapp.chats import actions, tree
 from chatapp.chats.models import Chat, Message, Speaker
 from chatapp.jobs.models import Interrupted, Job
 from chatapp.jobs.queue import run_due
+from chatapp.memories import summaries
 from chatapp.moving.chat_export import as_jsonl, as_markdown
 from chatapp.moving.models import Origin
 from tests.moving.files import HEADER, MESSAGES, bring, card, jsonl, transcript
@@ -140,6 +141,14 @@ def test_a_chat_played_here_survives_export_and_import(story, bob, tmp_path):
     bring(bob, tmp_path, {"x.jsonl": exported})
     assert transcript(bob.chats.get()) == transcript(story.chat)
     assert b'"One."' not in exported
+
+
+def test_an_export_has_the_summary_as_it_stands_today(chat, alice, tmp_path):
+    summaries.write(chat, "They met on the bridge.")
+    bring(alice, tmp_path, {"x.jsonl": b"".join(as_jsonl(chat))})
+    assert summaries.latest(alice.chats.get()).text == "They met on the bridge."
+    summaries.delete(chat)
+    assert b"They met" not in b"".join(as_jsonl(chat))
 
 
 def test_markdown_is_the_story_as_shown(chat):
