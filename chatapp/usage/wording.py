@@ -41,6 +41,8 @@ KINDS = {
     Kind.STEER: _("your direction for the reply"),
     Kind.INSTRUCTION: _("an instruction"),
 }
+# A fingerprint does not tell an edit of these from a change of preset or persona.
+SWITCHABLE = {Kind.PRESET, Kind.START, Kind.NUDGE, Kind.PERSONA}
 
 SENTENCES = {
     Cause.NONE: _("Nothing changed: this is the previous request, its reply and the new turn."),
@@ -90,6 +92,8 @@ def cause_in_words(trace: Trace, names: Names) -> str:
         sentence = _("You deleted or hid a message.")
     elif (trace.cause, trace.kind) == (Cause.REMOVED, Kind.FACT):
         sentence = _("You deleted a memory, or made it secret.")
+    elif trace.cause == Cause.EDITED and trace.kind in SWITCHABLE:
+        sentence = _("You edited %(section)s, or switched to another.")
     elif trace.cause == Cause.EDITED and trace.layout == "authored" and trace.kind != Kind.MESSAGE:
         sentence = _("You edited %(section)s, or a macro in it gave another result.")
     return str(sentence) % {"section": names.of(trace.kind, trace.source)}

@@ -95,7 +95,7 @@ def test_an_edited_preset_is_named(tale, alice_client):
     prompts = standard_rows()
     prompts[0]["text"] = "Write tersely."
     tale.update(preset=Preset.objects.create(owner=tale.user, name="Terse", prompts=prompts))
-    assert "You edited a prompt of the preset." in page_of(alice_client, tale.say("Onward."))
+    assert "You edited a prompt of the preset, or switched to another." in page_of(alice_client, tale.say("Onward."))
 
 
 def test_the_window_moving_is_named_and_nothing_else_is_a_break(tale, connection, alice_client):
