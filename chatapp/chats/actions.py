@@ -88,7 +88,7 @@ def edit(message: Message, text: str) -> None:
     """Change a message in place."""
     chat = message.chat
     with _changing(chat, None, message):
-        fields = _edited(message, text)
+        fields, old_text = _edited(message, text), message.text
         if message.speaker == Speaker.CHARACTER:
             _update(message, text=fields["text"], seams=[], tool_rounds=[], leaks=[])
         else:
@@ -99,7 +99,7 @@ def edit(message: Message, text: str) -> None:
                 _update(message, text=fields["text"])
         Chat.objects.filter(pk=chat.pk).update(edits=F("edits") + 1)
         _update(message, edit=Chat.objects.values_list("edits", flat=True).get(pk=chat.pk))
-        stores.message_edited(message)
+        stores.message_edited(message, old_text)
     announce(chat.pk, [message.pk])
 
 
@@ -136,7 +136,7 @@ def delete(message: Message) -> None:
     with _changing(chat, None, message):
         was_last = message == tree.leaf(chat)
         _update(message, deleted_at=timezone.now())
-        stores.path_changed(chat, left=[message.pk], joined=[])
+        stores.message_withdrawn(message)
         if was_last and (other := tree.siblings(message).last()):
             tree.select(chat, other)
     announce(chat.pk)
@@ -156,7 +156,10 @@ def undo_delete(message: Message) -> None:
 def set_hidden(message: Message, hidden: bool) -> None:
     with _changing(message.chat, None, message):
         _update(message, hidden=hidden)
-        stores.path_changed(message.chat, left=[message.pk] * hidden, joined=[message.pk] * (not hidden))
+        if hidden:
+            stores.message_withdrawn(message)
+        else:
+            stores.path_changed(message.chat, joined=[message.pk])
     announce(message.chat_id, [message.pk])
 
 

@@ -73,7 +73,7 @@ def change(fact: Fact, **fields: Any) -> None:
     if was_withheld:
         withheld = _withheld(fact.store_id)
         still = summaries.covering(fact.store_id, [hidden.id for hidden in withheld.facts], withheld)
-        Summary.objects.filter(store=fact.store_id).exclude(pk__in=still).update(flagged=False)
+        Summary.objects.filter(store=fact.store_id, outdated=False).exclude(pk__in=still).update(flagged=False)
     else:
         flag_summaries(fact.store_id, [fact.pk])
 

@@ -37,6 +37,8 @@ class Reading(models.Model):
     summary_error = models.TextField(blank=True)
     summary_moment = models.PositiveIntegerField(default=0)  # The last at which a summary was tried.
     takes_summary = models.BooleanField(null=True, blank=True)  # The answer to the offer of an existing one.
+    # Since then the chat holds what another persona said, so its summaries serve no other chat.
+    mixed_since = models.DateTimeField(null=True, blank=True)
 
     def __str__(self) -> str:
         return f"Reading of chat {self.pk}"

@@ -104,7 +104,8 @@ def best_summary(store_id: int, chat_id: int, *, own: bool) -> Summary | None:
     """This chat's own newest, if that is wanted and exists; else the newest of another chat in its story."""
     holding = _holding(store_id)
     newest = holding.filter(chat_id=chat_id).order_by("depth", "pk").last() if own else None
-    return newest or holding.exclude(chat_id=chat_id).order_by("pk").last()
+    mixed = Reading.objects.filter(chat=OuterRef("chat_id"), mixed_since__lt=OuterRef("created"))
+    return newest or holding.exclude(chat_id=chat_id).exclude(Exists(mixed)).order_by("pk").last()
 
 
 def _holding(store_id: int) -> QuerySet[Summary]:

@@ -9,10 +9,11 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.characters.models import Character
-from chatapp.chats.models import Chat, Message
+from chatapp.chats.models import Chat, Message, Speaker
 from chatapp.memories.models import NextChat, Passage, Reading, Segment, Story
 from chatapp.personas.models import Persona
 from memory import facts
+from memory.likeness import gist
 from memory.models import Source, Store, Summary
 from memory.withholding import withheld_in
 
@@ -49,6 +50,9 @@ def persona_changed(chat: Chat) -> None:
     Chat.objects.select_for_update().get(pk=chat.pk)
     if old := Story.objects.filter(pk=chat.store_id or 0).first():
         _set_aside_unread(chat, old.persona_id or 0)
+    if chat.messages.filter(speaker=Speaker.USER).exists():
+        Reading.objects.get_or_create(chat=chat)
+        Reading.objects.filter(chat=chat, mixed_since=None).update(mixed_since=timezone.now())
     if chat.segments.filter(left_by=chat.persona_id or 0).delete()[0]:
         Reading.note(chat.pk, waiting_since=timezone.now())
     theirs = Story.objects.filter(owner=chat.owner, character=chat.character, persona=chat.persona)
@@ -148,12 +152,32 @@ def visible(chat: Chat) -> QuerySet[Message]:
 
 
 @transaction.atomic
-def message_edited(message: Message) -> None:
+def message_edited(message: Message, old_text: str) -> None:
     """What a model drew from the old wording lapses, and the new wording is read in its turn."""
+    # Mending a typo must not cost the summary.
+    told = (each for each in _summaries_over(message) if gist(each.text) & (gist(old_text) - gist(message.text)))
+    _hold_back(told)
     drawn = Source.objects.filter(message_id=message.pk, fact__by_hand=False, fact__pinned=False)
     facts.set_sources(drawn, rewritten=True)
     if Passage.objects.filter(message=message).delete()[0]:
         Reading.objects.filter(chat=message.chat_id, waiting_since=None).update(waiting_since=timezone.now())
+
+
+def message_withdrawn(message: Message) -> None:
+    """It was hidden or deleted. Call it after saving it."""
+    path_changed(message.chat, left=[message.pk])
+    _hold_back(_summaries_over(message))
+
+
+def _summaries_over(message: Message) -> QuerySet[Summary]:
+    spanning = Q(message_id=message.pk) | Q(depth__gt=message.depth)
+    return Summary.objects.filter(spanning, chat_id=message.chat_id).order_by("pk")
+
+
+def _hold_back(summaries: Iterable[Summary]) -> None:
+    """These, and the later ones of their stories, which may build on them."""
+    for store_id, first in {each.store_id: each.pk for each in reversed(list(summaries))}.items():
+        Summary.objects.filter(store=store_id, pk__gte=first).update(flagged=True, outdated=True)
 
 
 @transaction.atomic

@@ -48,7 +48,7 @@ def keep_imported(chat: Chat, message: Message, text: str) -> None:
 def write(chat: Chat, text: str) -> None:
     """A person's wording of the summary that holds for the chat, or else its first."""
     if summary := latest(chat):
-        Summary.objects.filter(pk=summary.pk).update(text=text, flagged=False)
+        Summary.objects.filter(pk=summary.pk).update(text=text, flagged=False, outdated=False)
         # The prompt may hold an earlier one, which must not go on telling what they have just put right.
         Summary.objects.filter(pk__lt=summary.pk, chat_id=summary.chat_id, depth__lte=summary.depth).delete()
     elif last := visible(chat).exclude(speaker=Speaker.CHARACTER).last() or visible(chat).last():
@@ -95,14 +95,14 @@ def _summarize(setup: Setup, ending: bool) -> None:
     in_view = pending[0].depth >= window.first_depth(chat)
     warm = in_view and prefix_is_warm(setup)
     if warm and (request := asides.after_chat(chat, instruction(previous, open_end=open_end), setup=setup)):
-        _ask(setup, request, pending[-1])
+        _ask(setup, request, pending, previous)
         return
     room = asides.segment_room(chat, setup=setup) - max(count_tokens(instruction(previous)), most_words * 3 + 150)
     for part in _parts(pending, room):
         request = asides.after_segment(chat, part, instruction(previous), setup=setup)
         if size_of_request(request) > setup.capacity:
             raise Refused(_("The card leaves this model no room for a summary. Shorten it, or use a larger context."))
-        previous = _ask(setup, request, part[-1])
+        previous = _ask(setup, request, part, previous)
         if previous.flagged:
             return
 
@@ -126,7 +126,7 @@ def _parts(messages: list[Message], room: int) -> list[list[Message]]:
     return parts
 
 
-def _ask(setup: Setup, request: ChatRequest, last: Message) -> Summary:
+def _ask(setup: Setup, request: ChatRequest, told: list[Message], earlier: Summary | None) -> Summary:
     give_way(setup)
     answer = ask_aside(setup, request, Purpose.SUMMARY)
     text = summarizing.read_answer(storable(answer.text), cut_off=answer.cut_off)
@@ -137,15 +137,23 @@ def _ask(setup: Setup, request: ChatRequest, last: Message) -> Summary:
         chat = Chat.objects.filter(pk=setup.chat.pk).first()
         if chat is None:
             raise Refused(_("This chat has been deleted."))
-        return _save(chat, last, text, flagged=withheld_in(chat.store_id, speakers(setup)).gives_away(text))
+        outdated = _taken_back(told, earlier)
+        flagged = outdated or withheld_in(chat.store_id, speakers(setup)).gives_away(text)
+        return _save(chat, told[-1], text, flagged=flagged, outdated=outdated)
 
     return async_to_sync(until_saved)(save)
 
 
-def _save(chat: Chat, last: Message, text: str, *, flagged: bool = False) -> Summary:
-    return store_of(chat).summaries.create(
-        chat_id=chat.pk, message_id=last.pk, depth=last.depth, text=text, flagged=flagged
-    )
+def _taken_back(told: list[Message], earlier: Summary | None) -> bool:
+    """Whether what the model was given has changed while it wrote."""
+    standing = Message.objects.filter(pk__in=[message.pk for message in told], hidden=False, deleted_at=None)
+    if set(standing.values_list("pk", "edit")) != {(message.pk, message.edit) for message in told}:
+        return True
+    return earlier is not None and Summary.objects.filter(pk=earlier.pk, outdated=True).exists()
+
+
+def _save(chat: Chat, last: Message, text: str, **marks: bool) -> Summary:
+    return store_of(chat).summaries.create(chat_id=chat.pk, message_id=last.pk, depth=last.depth, text=text, **marks)
 
 
 def covering(store_id: int, fact_ids: Collection[int], withheld: Withheld) -> QuerySet[Summary]:

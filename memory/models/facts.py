@@ -78,8 +78,10 @@ class Summary(models.Model):
     depth = models.PositiveIntegerField()
     text = models.TextField()
     created = models.DateTimeField(default=timezone.now)
-    # It may give away a deleted or secret fact, so it is held back until a person has read it.
+    # It may tell what the user has taken back, so it is held back until a person has read it.
     flagged = models.BooleanField(default=False)
+    # Flagged for a message and not for a fact, so restoring a fact does not release it.
+    outdated = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return f"Summary {self.pk}"

@@ -3,7 +3,7 @@
 import { draftLine, send } from "./reading-composer.js";
 import { edit } from "./reading-editor.js";
 import { newId, request, words } from "./reading-socket.js";
-import { follow, idOf, passageOf, state } from "./reading-transcript.js";
+import { follow, idOf, passageOf, promptChanged, state } from "./reading-transcript.js";
 import { toast } from "./site.js";
 
 const menu = document.getElementById("message-menu");
@@ -20,8 +20,8 @@ async function regenerate(passage, steer = "") {
 
 const actions = {
   edit,
-  hide: ask("hide"),
-  unhide: ask("unhide"),
+  hide: (passage) => ask("hide")(passage).then(promptChanged),
+  unhide: (passage) => ask("unhide")(passage).then(promptChanged),
   continue: (passage) => ask("continue")(passage).then(follow),
   regenerate: (passage) => regenerate(passage),
   select: (_passage, button) => select(button),
@@ -60,6 +60,7 @@ const actions = {
 
   async delete(passage) {
     await ask("delete")(passage);
+    promptChanged();
     const undo = Object.assign(document.createElement("button"), { className: "link", textContent: words.undo });
     undo.addEventListener("click", () => perform("undo", passage));
     toast(words.deleted, undo);
@@ -68,6 +69,7 @@ const actions = {
 
   async undo(passage) {
     await ask("undo")(passage);
+    promptChanged();
     toast("");
     passageOf(idOf(passage))?.focus();
   },

@@ -2,7 +2,7 @@
 
 import { box, fit, isTouch, recall, remember } from "./reading-composer.js";
 import { newId, request } from "./reading-socket.js";
-import { follow, followIfAtEnd, idOf } from "./reading-transcript.js";
+import { follow, followIfAtEnd, idOf, promptChanged } from "./reading-transcript.js";
 import { toast } from "./site.js";
 
 export async function edit(passage) {
@@ -37,6 +37,7 @@ export async function edit(passage) {
       close();
       // A branch ends at this message, and its reply is what the reader waits for.
       if (command.do === "edit_as_branch") follow();
+      else promptChanged();
     }
     if (command.do === "edit" && command.text === source) close();
     else request(command).then(done, (error) => toast(error.message));

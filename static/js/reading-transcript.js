@@ -111,6 +111,11 @@ function announce(passage) {
   byId("announcer").textContent = spoken.join("\n");
 }
 
+/** The notices and the price of the next message read themselves again. */
+export function promptChanged() {
+  document.body.dispatchEvent(new Event("prompt:changed"));
+}
+
 socket.addEventListener("transcript", ({ detail }) => {
   const before = state;
   const mark = !following && bookmark(detail.state.order);
@@ -128,7 +133,7 @@ socket.addEventListener("transcript", ({ detail }) => {
   newest = Math.max(newest, state.leaf);
   if (!state.live && (before.live || isNew)) {
     announce(passageOf(before.live ?? state.leaf));
-    document.body.dispatchEvent(new Event("usage:changed"));
+    promptChanged();
   }
   transcript.dispatchEvent(new Event("redrawn"));
 });

@@ -40,7 +40,7 @@ result = [chat.get_absolute_url(), words[15_000]]
 """
 DRAWN = "new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
 BYTES_LOADED = "performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)"
-FINISHED = "new Promise(done => document.body.addEventListener('usage:changed', () => done(), {once: true}))"
+FINISHED = "new Promise(done => document.body.addEventListener('prompt:changed', () => done(), {once: true}))"
 
 
 def tokens(count, per_second, *, paragraphs):

@@ -72,3 +72,17 @@ def test_a_message_is_remembered_then_pinned_edited_found_and_deleted(site, prov
     chat.connected().say("What is my cat called?")
     assert "Miso" not in provider.requests[-1].text
     assert "Tofu" not in provider.requests[-1].text
+
+
+def test_hiding_a_summarized_message_says_at_once_that_the_summary_is_held_back(site, provider, alice_page):
+    chat = ChatPage(alice_page).open(start_chat(site, provider))
+    chat.say("My cat is called Miso.")
+    chat.choose_for_chat("Memories")
+    alice_page.locator("[name=summary-text]").fill(CAT)
+    alice_page.get_by_role("button", name="Save the summary").click()
+    alice_page.get_by_role("link", name="Back to the chat").click()
+    chat.connected()
+    expect(alice_page.get_by_role("button", name="Yes, remember")).to_be_visible()
+    chat.choose(chat.message("Miso"), "Hide from the model")
+    alice_page.get_by_role("link", name="Check it").click()
+    expect(alice_page.get_by_text("may tell a message that you edited, hid or deleted")).to_be_visible()

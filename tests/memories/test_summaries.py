@@ -1,16 +1,20 @@
 import datetime
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.db import connections
 from django.utils import timezone
 
+from chatapp.chats import actions
 from chatapp.chats.models import Checkpoint
 from chatapp.jobs.queue import JobFailed, run_due
 from chatapp.memories import actions as memories
-from chatapp.memories import summaries, tasks
+from chatapp.memories import stores, summaries, tasks
 from chatapp.memories.models import Reading
+from chatapp.personas.models import Persona
 from memory.models import Summary
 from tests.memories.stories import extends, filler, is_aside, narrow
-from tests.support.provider import End, Fail
+from tests.support.provider import End, Fail, Hold
 
 STORY = "Sam and Mara watched the tide together."
 
@@ -113,3 +117,65 @@ def test_a_new_summary_that_tells_a_secret_is_held_back_until_the_secret_is_lift
     assert Summary.objects.get().flagged
     memories.change(fact, secret=False)
     assert not Summary.objects.get().flagged
+
+
+def next_chat(teller, persona=None):
+    second = teller.start(persona=persona)
+    memories.answer_history(second, continuing=True)
+    return second
+
+
+@pytest.mark.parametrize(
+    ("change", "sent"),
+    [
+        (actions.delete, False),
+        (lambda message: actions.set_hidden(message, True), False),
+        (lambda message: actions.edit(message, "Look at teh moon."), False),
+        (lambda message: actions.edit(message, "Look at the tide."), True),
+    ],
+    ids=["deleted", "hidden", "reworded", "typo mended"],
+)
+def test_a_summary_does_not_go_on_telling_a_message_that_was_taken_back(teller, chat, change, sent):
+    said = teller.say(chat, "Look at teh tide.").parent
+    summaries.summarize(chat, ending=True)
+    second = next_chat(teller)
+    teller.say(second, "Hello again.")
+    summaries.summarize(second, ending=True)
+    change(said)
+    # Lifting a secret releases only the summaries that were held back for it.
+    memories.change(memories.remember(chat, "Sam owes a debt.", secret=True), secret=False)
+    assert (STORY in teller.ask(second, "Well.").text) == sent
+    assert (STORY in teller.ask(next_chat(teller), "Hello.").text) == sent
+
+
+def test_a_message_after_the_summary_can_be_deleted_freely(teller, chat):
+    teller.say(chat, "Look at the tide.")
+    summaries.summarize(chat, ending=True)
+    actions.delete(teller.say(chat, "The tide again.").parent)
+    assert STORY in teller.ask(next_chat(teller), "Hello again.").text
+
+
+def test_a_summary_is_held_back_if_its_message_is_hidden_while_it_is_written(teller, provider, chat):
+    said = teller.say(chat, "Look at the tide.").parent
+    with ThreadPoolExecutor(1) as pool:
+        provider.script(hold := Hold(), STORY)
+        writing = pool.submit(summaries.summarize, chat, ending=True)
+        provider.wait_for_requests(2)
+        actions.set_hidden(said, True)
+        hold.release()
+        pool.submit(connections.close_all)
+        writing.result()
+    assert STORY not in teller.ask(next_chat(teller), "Hello again.").text
+
+
+@pytest.mark.parametrize("spoke", [True, False], ids=["after speaking", "before speaking"])
+def test_a_summary_does_not_carry_one_personas_words_into_anothers_chats(teller, chat, spoke):
+    if spoke:
+        teller.say(chat, "Look at the tide.")
+    chat.persona = Persona.objects.create(owner=teller.user, name="Kit")
+    chat.save()
+    stores.persona_changed(chat)
+    teller.say(chat, "I am Kit.")
+    summaries.summarize(chat, ending=True)
+    assert summaries.latest(chat).text == STORY
+    assert (STORY in teller.ask(next_chat(teller, chat.persona), "Hello again.").text) != spoke
