@@ -35,7 +35,7 @@ class BookAdmin(OwnedAdmin):
     list_display_links = None
     list_per_page = 30
     search_fields = ("name",)
-    ordering = ("name",)
+    ordering = ("name", "pk")
     actions = ("use_everywhere", "stop_using_everywhere", "duplicate")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Book]:
@@ -43,6 +43,7 @@ class BookAdmin(OwnedAdmin):
         return (
             usable_books(request.user)
             .defer("extra")
+            .order_by(*self.ordering)
             .annotate(
                 entry_count=Subquery(entries.annotate(total=Count("pk")).values("total")),
                 token_count=Subquery(entries.annotate(total=Sum("tokens")).values("total")),
