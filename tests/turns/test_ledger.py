@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from chatapp.chats import actions
@@ -143,7 +145,9 @@ def test_a_preview_is_what_would_be_sent_and_writes_nothing(story, provider, dja
     story.add_entry("bell", "Old Patience.")
     with django_assert_max_num_queries(99) as queries:
         planned = preview(story.chat, "A bell.")
-    assert all(query["sql"].lstrip().startswith("SELECT") for query in queries)
+    # PostgreSQL reads a book through a cursor.
+    reading = re.compile(r'\s*(DECLARE "\w+" NO SCROLL CURSOR (WITH HOLD )?FOR )?SELECT ')
+    assert [query["sql"] for query in queries if not reading.match(query["sql"])] == []
     story.say("A bell.")
     assert sent(planned.request) == provider.requests[0].text
 
