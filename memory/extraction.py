@@ -16,11 +16,12 @@ RULES = (
     "guesses, and whatever comes from the card or from notes. Write each fact as one sentence that stands alone, in "
     '{language}. Use names, not "I" or "you", and dates, not "tomorrow".\n'
     '"from" holds its message numbers and "names" its names and aliases.{replaces} The form, on another subject:\n'
-    '[{{"fact": "{example}", "from": [2], "names": ["Odalys"]}}]\n'
+    '[{{"fact": "{example}", "from": [2], "names": ["{name}"]}}]\n'
     "Now answer with only your JSON list, of at most {most}, or [] if there are none."
 )
 # A small model copies a form with blanks as it stands. Copying this instead is no answer either.
-EXAMPLE = "Odalys repairs harpsichords."
+EXAMPLE_NAME = "Odalys"
+EXAMPLE = f"{EXAMPLE_NAME} repairs harpsichords."
 REPLACES = ' If it makes a known fact untrue, add "replaces": ["K1"].'
 
 _OPENING = re.compile(rf"(?:\W*(?:[{UNSPACED}]{{1,2}}|\w{{1,20}})){{1,5}}")
@@ -64,8 +65,9 @@ def instruction(said: Sequence[Said], known: Sequence[str], *, user: str, most: 
     if known:
         lines += ["Already known, so do not repeat:", *(f"K{n} {text}" for n, text in enumerate(known, 1))]
     language = language_hint(" ".join(one.text[:200] for one in said[:10]))
+    replaces = REPLACES if known else ""
     lines.append(
-        RULES.format(user=user, language=language, most=most, example=EXAMPLE, replaces=REPLACES if known else "")
+        RULES.format(user=user, language=language, most=most, example=EXAMPLE, name=EXAMPLE_NAME, replaces=replaces)
     )
     return "\n".join(lines)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from memory.extraction import ASIDE, EXAMPLE, RULES, Claim, Said
+from memory.extraction import ASIDE, EXAMPLE, EXAMPLE_NAME, RULES, Claim, Said
 from memory.likeness import Gist, gist, sentences, share, words
 from memory.models.facts import LONGEST_FACT, LONGEST_NAME, MOST_NAMES
 from memory.wording import repeats_fence, script_of
@@ -29,10 +29,11 @@ def vet(
     gists = {one.number: gist(one.text, speakers) for one in said}
     by_number = {one.number: one for one in said}
     given = [gist(sentence, speakers) for text in [*background, ASIDE, RULES, EXAMPLE] for sentence in sentences(text)]
+    example_is_real = any(EXAMPLE_NAME in text for text in [*speakers, *(one.text for one in said)])
     kept = []
     for claim in claims:
         about = gist(claim.text, speakers)
-        if not about or _is_junk(claim.text, speakers):
+        if not about or _is_junk(claim.text, speakers) or (EXAMPLE_NAME in claim.text and not example_is_real):
             continue
         cites = _bearing_out(claim, about, gists, by_number)
         from_user = frozenset().union(*(gists[number] for number in cites if by_number[number].by_user))

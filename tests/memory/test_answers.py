@@ -104,6 +104,12 @@ def test_a_miscounted_message_is_put_right(cites):
     assert [claim.cites for claim in vetted(Claim(CAT.text, cites=cites))] == [(2,)]
 
 
+def test_the_instructions_example_gets_no_facts_unless_the_chat_has_somebody_of_that_name():
+    claim = Claim("Odalys has a cat called Miso.", cites=(2,))
+    assert vetted(claim) == []
+    assert vetted(claim, said=[Said(2, "Sam", "Odalys got a cat, Miso.", DAY, True)]) == [claim]
+
+
 def test_chinese_facts_are_checked_against_chinese_messages():
     said = [Said(1, "小林", "我家的猫叫团子，今年三岁了。", DAY, True)]
     true, false = Claim("小林养了一只叫团子的猫。", (1,)), Claim("小林在上海当医生。", (1,))
