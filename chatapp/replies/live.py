@@ -34,8 +34,9 @@ class LiveReply:
 
     def frame(self) -> dict[str, Any]:
         """All that the database lacks, so that a tab which joins or misses a frame needs only the row and this."""
+        # A save may have overtaken the last frame, and a tab that has heard them all must not need the row.
+        offset, thinking_offset = map(min, self.saved, self.shown)
         self.shown = self.lengths
-        offset, thinking_offset = self.saved
         return {
             "type": "reply.text",
             "message": self.pk,

@@ -3,8 +3,10 @@ from django.utils.html import strip_tags
 from hypothesis import given
 from hypothesis import strategies as st
 
+from chatapp.reading import live as tab_side
 from chatapp.reading.markup import render
 from chatapp.reading.streaming import LONGEST_PIECE, Cutter
+from chatapp.replies.live import LiveReply
 
 
 def stream(text, step):
@@ -48,3 +50,19 @@ def test_the_work_of_a_frame_is_bounded_and_no_word_is_lost(text):
 def test_no_star_or_half_a_tag_flickers_past():
     _, tails = stream('*She turns, **slowly** now.* <span style="color:red">"Oh."</span>', 1)
     assert not [tail for tail in tails if "*" in render(tail) or "span" in strip_tags(render(tail))]
+
+
+@given(st.lists(st.sampled_from(["write", "think", "save", "show"]), max_size=30))
+def test_a_tab_that_hears_every_frame_never_needs_the_database(steps):
+    reply, tab = LiveReply(pk=1, chat_id=1, lease=None), tab_side.LiveReply(1)
+    for number, step in enumerate([*steps, "show"]):
+        match step:
+            case "write":
+                reply.text += f"{number} "
+            case "think":
+                reply.thinking += f"{number} "
+            case "save":
+                reply.saved = reply.lengths
+            case "show":
+                assert tab.hear(reply.frame())
+    assert (tab.text, tab.thinking) == (reply.text, reply.thinking)
