@@ -99,8 +99,9 @@ def select(chat: Chat, message: Message) -> None:
     if not rising:
         return
     cut(chat, message.depth - len(rising) + 1)
-    Message.objects.filter(parent__in=rising[:-1], chosen=True).update(chosen=False)
-    Message.objects.filter(pk__in=rising).update(chosen=True)
+    turnings = Message.objects.filter(pk__in=rising, chosen=False)
+    Message.objects.filter(parent__in=turnings.values("parent"), chosen=True).update(chosen=False)
+    turnings.update(chosen=True)
     joining = Message.objects.filter(pk__in=rising + _ids(_CHOSEN_DESCENDANTS, message))
     joining.update(on_path=True)
     message.on_path = message.chosen = True
