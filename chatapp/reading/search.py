@@ -71,12 +71,11 @@ def _postgres_query(terms: list[str], conditions: str) -> tuple[str, list[str]]:
     wanted = " && ".join(f"({words}::text || ':*')::tsquery" if _is_prefix(term) else words for term in terms)
     # The index holds no positions, so a phrase is checked against the text.
     phrases = [_pattern(term) for term in terms if not term.isalnum() or _HAS_CJK(term)]
-    # Any plan but the index would parse the text of every message: "+ 0" rules out walking the primary key,
+    # "+ 0" rules out walking the primary key, which for a rare word would read every row,
     # and OFFSET 0 makes it check candidates one by one, so that it stops at a full page.
     sql = f"""
         SELECT candidate.id FROM (
-            SELECT id + 0 AS id FROM chats_message
-            WHERE status != 'live' AND to_tsvector('simple', {postgres_words("text")}) @@ ({wanted}) ORDER BY 1 DESC
+            SELECT id + 0 AS id FROM {TABLE} WHERE words @@ ({wanted}) ORDER BY 1 DESC
         ) candidate, LATERAL (
             SELECT FROM chats_message m JOIN chats_chat c ON c.id = m.chat_id
             WHERE m.id = candidate.id AND {"m.text ~* %s AND " * len(phrases)} {conditions} OFFSET 0

@@ -44,12 +44,37 @@ def postgres_words(expression: str) -> str:
     return f"regexp_replace({separated}, '[{CJK}]', ' \\& ', 'g')"
 
 
+# A table of its own: an index on the messages would parse each one again whenever it joined or left the path.
+# The triggers name no column, since PostgreSQL would then refuse to alter it.
+_ON_POSTGRES = f"""
+    CREATE TABLE {TABLE} (id bigint PRIMARY KEY, words tsvector NOT NULL);
+    CREATE INDEX ON {TABLE} USING gin (words);
+    CREATE FUNCTION {TABLE}_follow() RETURNS trigger LANGUAGE plpgsql AS $body$ BEGIN
+        IF TG_OP = 'TRUNCATE' THEN
+            TRUNCATE {TABLE};
+        ELSIF (OLD.text, OLD.status) IS DISTINCT FROM (NEW.text, NEW.status) THEN
+            IF OLD.status != 'live' THEN
+                DELETE FROM {TABLE} WHERE id = OLD.id;
+            END IF;
+            IF NEW.status != 'live' THEN
+                INSERT INTO {TABLE} VALUES (NEW.id, strip(to_tsvector('simple', {postgres_words("NEW.text")})));
+            END IF;
+        END IF;
+        RETURN NULL;
+    END $body$;
+    CREATE TRIGGER {TABLE}_rows AFTER INSERT OR UPDATE OR DELETE ON chats_message
+        FOR EACH ROW EXECUTE FUNCTION {TABLE}_follow();
+    CREATE TRIGGER {TABLE}_all AFTER TRUNCATE ON chats_message EXECUTE FUNCTION {TABLE}_follow();
+    INSERT INTO {TABLE}
+        SELECT id, strip(to_tsvector('simple', {postgres_words("text")})) FROM chats_message WHERE status != 'live';
+"""
+
+
 def install(connection: BaseDatabaseWrapper) -> None:
     uninstall(connection)
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            vector = f"to_tsvector('simple', {postgres_words('text')})"
-            cursor.execute(f"CREATE INDEX {TABLE} ON chats_message USING gin ({vector}) WHERE status != 'live'")
+            cursor.execute(_ON_POSTGRES)
             return
         cursor.execute(
             f"CREATE VIRTUAL TABLE {TABLE} USING"
@@ -65,7 +90,7 @@ def install(connection: BaseDatabaseWrapper) -> None:
 def uninstall(connection: BaseDatabaseWrapper) -> None:
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            cursor.execute(f"DROP INDEX IF EXISTS {TABLE}")
+            cursor.execute(f"DROP FUNCTION IF EXISTS {TABLE}_follow CASCADE; DROP TABLE IF EXISTS {TABLE}")
             return
         for name in _TRIGGERS:
             cursor.execute(f"DROP TRIGGER IF EXISTS {name}")
